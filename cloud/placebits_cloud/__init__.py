@@ -1,0 +1,1 @@
+"""The cloud: learning an index, storing it, searching it and serving it."""

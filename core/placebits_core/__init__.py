@@ -1,0 +1,1 @@
+"""What phone and cloud must agree on: photos, features, codebooks and geography."""

@@ -1,0 +1,42 @@
+"""Writing files so that an interruption or a mistyped path loses nothing."""
+
+import os
+import secrets
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from placebits_core.errors import PlacebitsError
+
+MARKER = ".placebits"
+
+
+def cache_folder(purpose: str) -> Path:
+    """Where to keep what can be worked out again. PLACEBITS_CACHE moves it."""
+    return Path(os.environ.get("PLACEBITS_CACHE") or user_cache_path("placebits")) / purpose
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """A reader sees the old file or the new one, never a part of either."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{secrets.token_hex(8)}.partial")
+    try:
+        draft.write_bytes(data)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def claim_folder(folder: Path, kind: str) -> Path:
+    """Make `folder` ours to write a `kind` of output in, unless it holds anything else."""
+    marker = folder / MARKER
+    if marker.is_file() and marker.read_text().strip() == kind:
+        return folder
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise PlacebitsError(
+            f"{folder} already exists and is not a placebits {kind}, so it was left alone. "
+            "Choose a new or empty folder."
+        )
+    folder.mkdir(parents=True, exist_ok=True)
+    marker.write_text(kind + "\n")
+    return folder

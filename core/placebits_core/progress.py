@@ -1,0 +1,16 @@
+"""Progress bars on stderr, drawn only when it is a terminal."""
+
+import sys
+from collections.abc import Iterable
+from typing import TypeVar
+
+Item = TypeVar("Item")
+
+
+def with_progress(items: Iterable[Item], title: str, total: int | None = None) -> Iterable[Item]:
+    if not sys.stderr.isatty():
+        return items
+    from rich.console import Console
+    from rich.progress import track
+
+    return track(items, f"{title:<28}", total, console=Console(stderr=True), transient=True)

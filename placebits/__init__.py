@@ -1,0 +1,1 @@
+"""Landmark search from a phone in a few dozen bits."""

@@ -1,0 +1,1 @@
+"""Shipped scenarios, and the device, radio and link profiles that they name."""

@@ -1,0 +1,1 @@
+"""Measuring: the fleet simulator, evaluation, load testing and their reports."""
