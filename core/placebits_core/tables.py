@@ -1,0 +1,221 @@
+"""Delimited text: read as people and spreadsheets save it, written so that text stays text."""
+
+import csv
+import io
+import math
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from placebits_core.arrays import Floats
+from placebits_core.errors import PlacebitsError
+from placebits_core.files import write_atomically
+
+if TYPE_CHECKING:
+    import polars as pl
+
+MAX_FILE_BYTES = 256_000_000
+MAX_ROWS = 5_000_000
+MAX_HEADER_LINE = 50
+MAX_HEADER_CHARACTERS = 20_000
+SEPARATORS = ",;\t| "
+NO_VALUE = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null"})
+FORMULA_START = r"[=+\-@\t\r]"
+
+# Each column that a caller wants, with the headings it may go by, the most telling first.
+# Headings are given in lower case, as letters and digits only.
+Headings = Mapping[str, Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Table:
+    """The wanted columns of a file. One that the file lacks reads as blank."""
+
+    path: Path
+    lines: list[int]
+    headings: dict[str, str]  # as the file spells them
+    cells: dict[str, list[str]]
+
+    def error(self, row: int, problem: str) -> PlacebitsError:
+        return PlacebitsError(f"{self.path}, line {self.lines[row]}: {problem}")
+
+    def text(self, column: str) -> list[str]:
+        return self.cells.get(column) or [""] * len(self.lines)
+
+    def labels(self, column: str) -> list[str]:
+        """Names, where those that differ only in case or spacing take the first one's spelling."""
+        first = dict.fromkeys(NO_VALUE, "")
+        spelling = {
+            cell: first.setdefault(folded(cell), unicodedata.normalize("NFC", _one_line(cell)))
+            for cell in dict.fromkeys(self.text(column))
+        }
+        return [spelling[cell] for cell in self.text(column)]
+
+    def numbers(self, column: str) -> Floats:
+        """Numbers, with NaN for blanks. A comma is the decimal mark where no cell has a point."""
+        cells = self.text(column)
+        mark = "." if any("." in cell for cell in cells) else ","
+        values = np.array([_number(cell, mark) for cell in cells])
+        for row in np.flatnonzero(~np.isfinite(values)):
+            if cells[row].lower() not in NO_VALUE:
+                raise self.error(
+                    row,
+                    f"{cells[row]!r:.60} in the column {self.headings[column]!r} is not a plain "
+                    "number. Write it like 12.5, with the same decimal mark in every row.",
+                )
+        return values
+
+
+def folded(name: str) -> str:
+    """What is left of a name without letter case, spacing and the way its accents are stored."""
+    return _one_line(unicodedata.normalize("NFKC", name)).casefold()
+
+
+def read_file(path: Path, first_bytes: int | None = None) -> bytes:
+    """The bytes of a manifest or trace, or the first few."""
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise PlacebitsError(f"{path} is over {MAX_FILE_BYTES // 10**6} MB. Split it up.")
+        with path.open("rb") as file:
+            return file.read(first_bytes or MAX_FILE_BYTES)
+    except OSError as error:
+        raise PlacebitsError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+
+
+def read_lines(path: Path) -> Iterator[str]:
+    """The lines of a UTF-8 file, whatever its line ends, with or without a byte-order mark."""
+    try:
+        yield from io.TextIOWrapper(io.BytesIO(read_file(path)), encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise PlacebitsError(
+            f"{path} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, as 'CSV UTF-8')."
+        ) from error
+
+
+def read_table(path: Path, wanted: Headings, required: Sequence[Sequence[str]]) -> Table:
+    """The `wanted` columns of a file whose header has all of any one set in `required`."""
+    header_line, separator, header = _find_header(path, wanted, required)
+    places = _places(header, wanted)
+    _check_header(f"{path}, line {header_line}", header, wanted, places)
+    table = Table(
+        path, [], {name: header[at] for name, at in places.items()}, {name: [] for name in places}
+    )
+    columns = [(table.cells[name], at) for name, at in places.items()]
+    for line, row in _rows(path, header_line, separator, header):
+        table.lines.append(line)
+        for cells, at in columns:
+            cell = row[at].strip()
+            cells.append(re.sub(f"^'(?={FORMULA_START})", "", cell) if "'" in cell else cell)
+    if not table.lines:
+        raise PlacebitsError(f"{path} has no rows below its header.")
+    return table
+
+
+def write_csv(frame: "pl.DataFrame", path: Path) -> None:
+    """Write a table. Text that a spreadsheet would run as a formula gets an apostrophe first."""
+    import polars as pl  # slow to import, and reading does without it
+
+    text = pl.selectors.string() | pl.selectors.categorical() | pl.selectors.by_dtype(pl.Enum)
+    safe = frame.with_columns(text.cast(pl.String).str.replace(f"^{FORMULA_START}", "'$0"))
+    file = io.BytesIO()
+    safe.rename(lambda name: re.sub(f"^(?={FORMULA_START})", "'", name)).write_csv(file)
+    write_atomically(path, file.getvalue())
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _number(cell: str, decimal_mark: str) -> float:
+    try:
+        return float(cell.replace(decimal_mark, ".").replace("−", "-"))
+    except ValueError:
+        return math.nan
+
+
+def _key(heading: str) -> str:
+    """'Latitude (deg)' and 'latitude' are one heading."""
+    return re.sub(r"[(\[][^()\[\]]*[)\]]|[\W_]", "", folded(heading))
+
+
+def _places(header: list[str], wanted: Headings) -> dict[str, int]:
+    keys = [_key(heading) for heading in header]
+    found = {name: [key for key in known if key in keys] for name, known in wanted.items()}
+    return {name: keys.index(matches[0]) for name, matches in found.items() if matches}
+
+
+def _find_header(
+    path: Path, wanted: Headings, required: Sequence[Sequence[str]]
+) -> tuple[int, str, list[str]]:
+    """The line and separator that give the most known headings, so that titles are passed over."""
+    best, most_known = None, 0
+    for line, text in enumerate(islice(read_lines(path), MAX_HEADER_LINE), start=1):
+        # A title in prose may well hold the word "photo", so spaces do not split a lone heading.
+        for separator in SEPARATORS:
+            cells = csv.reader(
+                [text[:MAX_HEADER_CHARACTERS].rstrip("\n")],
+                delimiter=separator,
+                skipinitialspace=True,
+            )
+            header = [cell.strip() for cell in next(cells)]
+            known = _places(header, wanted).keys()
+            enough = any(known >= set(names) for names in required)
+            if enough and len(known) > max(most_known, separator == " "):
+                best, most_known = (line, separator, header), len(known)
+    if best is None:
+        names = " and ".join(repr(name) for name in required[0])
+        raise PlacebitsError(
+            f"{path} has no header row with {names} in its first {MAX_HEADER_LINE} lines. "
+            "Name the columns in a row above the data."
+        )
+    return best
+
+
+def _check_header(where: str, header: list[str], wanted: Headings, places: dict[str, int]) -> None:
+    keys = [_key(heading) for heading in header]
+    for at in places.values():
+        if keys.count(keys[at]) > 1:
+            raise PlacebitsError(f"{where}: two columns are named {header[at]!r}. Rename one.")
+    absent = [name for name in wanted if name not in places]
+    known = {key for spellings in wanted.values() for key in spellings}
+    for heading, key in zip(header, keys, strict=True):
+        if key not in known and (meant := get_close_matches(key, absent, n=1, cutoff=0.87)):
+            raise PlacebitsError(
+                f"{where}: is the column {heading!r} meant to be {meant[0]!r}? "
+                "Correct it, or give it a name that is less alike."
+            )
+
+
+def _rows(
+    path: Path, header_line: int, separator: str, header: list[str]
+) -> Iterator[tuple[int, list[str]]]:
+    """The rows that hold data, each with the line that it starts on, as wide as the header."""
+    lines = (text.replace("\0", "") for text in islice(read_lines(path), header_line, None))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    has_data = re.compile(r"\w").search
+    line = header_line + 1
+    try:
+        for row in reader:
+            if line > MAX_ROWS:
+                raise PlacebitsError(f"{path} has over {MAX_ROWS:,} lines. Split it up.")
+            if len(row) > len(header) and has_data("".join(row[len(header) :])):
+                raise PlacebitsError(
+                    f"{path}, line {line}: the row has {len(row)} cells and the header "
+                    f"{len(header)}. Put double quotes around a value that holds {separator!r}."
+                )
+            # Files joined end to end repeat their header.
+            if has_data("".join(row)) and row != header:
+                yield line, row + [""] * (len(header) - len(row))
+            line = header_line + reader.line_num + 1
+    except csv.Error as error:
+        raise PlacebitsError(
+            f"{path}, line {line}: a quoted value does not end where its cell does, or is very "
+            "long. Check the double quotes."
+        ) from error
