@@ -140,13 +140,13 @@ def _number(cell: str, decimal_mark: str) -> float:
         return math.nan
 
 
-def _key(heading: str) -> str:
+def heading_key(heading: str) -> str:
     """'Latitude (deg)' and 'latitude' are one heading."""
     return re.sub(r"[(\[][^()\[\]]*[)\]]|[\W_]", "", folded(heading))
 
 
 def _places(header: list[str], wanted: Headings) -> dict[str, int]:
-    keys = [_key(heading) for heading in header]
+    keys = [heading_key(heading) for heading in header]
     found = {name: [key for key in known if key in keys] for name, known in wanted.items()}
     return {name: keys.index(matches[0]) for name, matches in found.items() if matches}
 
@@ -179,7 +179,7 @@ def _find_header(
 
 
 def _check_header(where: str, header: list[str], wanted: Headings, places: dict[str, int]) -> None:
-    keys = [_key(heading) for heading in header]
+    keys = [heading_key(heading) for heading in header]
     for at in places.values():
         if keys.count(keys[at]) > 1:
             raise PlacebitsError(f"{where}: two columns are named {header[at]!r}. Rename one.")

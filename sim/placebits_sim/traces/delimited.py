@@ -1,0 +1,71 @@
+"""CSV with a header: a row for each fix, of one mover or several."""
+
+import re
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from placebits_core.arrays import Floats
+from placebits_core.coordinates import POSITION_HEADINGS, read_positions
+from placebits_core.tables import Headings, Table, read_table
+from placebits_sim.traces.plane import from_plane
+from placebits_sim.traces.times import EARLIEST_DATE_S, TimeError, seconds_of
+from placebits_sim.traces.trace import Recording
+
+MOVERS = ("mover", "phone", "device", "vehicle", "veh", "taxi", "cab", "bus", "car", "user")
+MOVERS += ("person", "agent", "node", "track", "trace", "trajectory", "traj", "trip")
+HEADINGS: Headings = {
+    **POSITION_HEADINGS,
+    "x": ("x", "xm", "easting", "vehiclex"),
+    "y": ("y", "ym", "northing", "vehicley"),
+    "time": (
+        *("timestamp", "datetime", "time", "times", "timeutc", "utctime", "timestamputc", "utc"),
+        *("datetimeutc", "gpstime", "localtime", "recordedat", "recordedattime", "timesteptime"),
+        *("unixtime", "epoch", "epochs", "timestamps", "seconds", "elapsed", "elapseds", "t", "ts"),
+        *("timems", "timestampms", "epochms", "elapsedms", "tms"),
+    ),
+    "date": ("date", "utcdate", "localdate"),
+    "mover": (*(f"{mover}id" for mover in MOVERS), *MOVERS, "trackfid", "uid", "mmsi"),
+    "id": ("id", "name"),
+}
+SECONDS_IN_UNIT = {"ms": 0.001, "min": 60.0, "minutes": 60.0, "h": 3600.0, "hours": 3600.0}
+
+
+def read(path: Path) -> list[Recording]:
+    table = read_table(path, HEADINGS, required=[["lat", "lon"], ["x", "y"]])
+    in_degrees = {"lat", "lon"} <= table.cells.keys()
+    lat, lon = read_positions(table) if in_degrees else (table.numbers("y"), table.numbers("x"))
+    rows = Recording("", _times(table), lat, lon)
+    recordings = by_mover(rows, table.labels("mover"), table.labels("id"))
+    return recordings if in_degrees else from_plane(recordings)
+
+
+def by_mover(rows: Recording, movers: list[str], ids: list[str]) -> list[Recording]:
+    """Rows split by their movers, or else by their ids, unless those just tell rows apart."""
+    if not any(movers) and ids.count("") < len(ids) / 2 and len(set(ids)) < 0.7 * len(ids):
+        movers = ids
+    groups = defaultdict(list)
+    name = ""
+    for row, mover in enumerate(movers):
+        name = mover or name  # a spreadsheet's merged cell is saved in its first row only
+        groups[name].append(row)
+    return [
+        Recording(name, rows.time_s[at], rows.lat[at], rows.lon[at]) for name, at in groups.items()
+    ]
+
+
+def _times(table: Table) -> Floats:
+    texts = table.text("time" if "time" in table.cells else "date")
+    if {"date", "time"} <= table.cells.keys():
+        texts = [
+            f"{date} {time}".strip() if re.match(r"\d\d?:", time) else time
+            for date, time in zip(table.text("date"), texts, strict=True)
+        ]
+    try:
+        time_s = seconds_of(texts)
+    except TimeError as error:
+        raise table.error(error.row, str(error)) from error
+    unit = re.search(r"[\W_]([a-z]+)\W*$", table.headings.get("time", "").lower())
+    counts_from_start = not np.any(time_s > EARLIEST_DATE_S) and not any(":" in t for t in texts)
+    return time_s * SECONDS_IN_UNIT.get(unit[1], 1) if unit and counts_from_start else time_s

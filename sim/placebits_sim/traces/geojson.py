@@ -1,0 +1,75 @@
+"""GeoJSON. A line is a mover; failing those, so are the points that share a mover's name."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from placebits_core.tables import heading_key, read_lines
+from placebits_sim.traces.delimited import HEADINGS, by_mover
+from placebits_sim.traces.times import recording_of
+from placebits_sim.traces.trace import Recording, TraceError
+
+Json = dict[str, Any]
+LINE_TIMES = ("coordtimes", "times", "timestamps", "time")
+UNIX_TIME = 1e9
+
+
+def read(path: Path) -> list[Recording]:
+    try:
+        features = list(_features(json.loads("".join(read_lines(path))), {}))
+        lines = [_line(*feature) for feature in features if "LineString" in feature[0]["type"]]
+        return lines or _points([feature for feature in features if feature[0]["type"] == "Point"])
+    except json.JSONDecodeError as error:
+        raise TraceError(f"the JSON is damaged at line {error.lineno}: {error.msg}.") from error
+    except TraceError:
+        raise
+    except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
+        raise TraceError(
+            "this JSON is not GeoJSON. Give LineString or Point features with 'coordinates'."
+        ) from error
+
+
+def _features(node: Json, properties: Json) -> Iterator[tuple[Json, Json]]:
+    """Each geometry with its feature's properties."""
+    if node["type"] == "Feature":
+        given = node.get("properties") or {}
+        given |= given.get("coordinateProperties") or {}
+        if node["geometry"]:
+            yield from _features(node["geometry"], {heading_key(k): v for k, v in given.items()})
+    elif node["type"].endswith("Collection"):
+        for child in node.get("features", node.get("geometries")):
+            yield from _features(child, properties)
+    else:
+        yield node, properties
+
+
+def _first(properties: Json, keys: Sequence[str]) -> str:
+    return next((str(properties[key]) for key in keys if properties.get(key) is not None), "")
+
+
+def _line(geometry: Json, properties: Json) -> Recording:
+    places = geometry["coordinates"]
+    if geometry["type"] == "MultiLineString":
+        places = [place for part in places for place in part]
+    listed = next((properties[k] for k in LINE_TIMES if isinstance(properties.get(k), list)), [])
+    times = [time for part in listed for time in (part if isinstance(part, list) else [part])]
+    if not times:  # kepler.gl puts the time after the altitude
+        times = [place[3] if len(place) > 3 and place[3] > UNIX_TIME else None for place in places]
+    if len(times) != len(places):
+        raise TraceError(f"a line has {len(times)} times for {len(places)} positions.")
+    points = [
+        ("" if time is None else str(time), place[1], place[0])
+        for time, place in zip(times, places, strict=True)
+    ]
+    return recording_of(_first(properties, [*HEADINGS["mover"], *HEADINGS["id"]]), points)
+
+
+def _points(features: list[tuple[Json, Json]]) -> list[Recording]:
+    movers, ids, times = (
+        [_first(properties, HEADINGS[column]) for _, properties in features]
+        for column in ("mover", "id", "time")
+    )
+    places = [geometry["coordinates"] for geometry, _ in features]
+    points = [(time, place[1], place[0]) for time, place in zip(times, places, strict=True)]
+    return by_mover(recording_of("", points), movers, ids)

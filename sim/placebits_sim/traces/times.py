@@ -1,0 +1,132 @@
+"""Times as files spell them, turned into seconds since 1970. One with no zone is in UTC."""
+
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from functools import lru_cache
+
+import numpy as np
+
+from placebits_core.arrays import Floats
+from placebits_core.tables import NO_VALUE
+from placebits_sim.traces.trace import Recording, TextPoint, TraceError, number
+
+DAY_S = 86_400
+EARLIEST_DATE_S = 1e8  # 1973; a smaller time is a count from the start
+SPREADSHEET_DAYS_IN_1970 = 25_569
+SPREADSHEET_DAYS_IN_2100 = 73_051
+ZONE_HOURS = {"WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9}
+ZONE_HOURS |= {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+DAY_AND_MONTH = re.compile(r"(?<![\d:/.-])(\d\d?)([/.-])(\d\d?)\2\d{2,4}(?![\d:])")
+MINUTES_AND_SECONDS = re.compile(r"(?<=\d):([0-5]\d)(?::([0-5]\d|60)([.,]\d+)?)?")
+COMPACT_DATE = re.compile(r"(19|20)\d{12}")
+
+
+class TimeError(TraceError):
+    """A time that cannot be read, or not with certainty."""
+
+    def __init__(self, row: int, text: str, problem: str) -> None:
+        super().__init__(f"the time {text!r:.60} {problem}. Write it like 2024-01-31 13:05:00Z.")
+        self.row = row
+
+
+def seconds_of(texts: Sequence[str]) -> Floats:
+    """A column of times, with NaN for blanks. The whole column settles how each is to be read."""
+    rows = [row for row, text in enumerate(texts) if text.lower() not in NO_VALUE]
+    seconds = np.full(len(texts), np.nan)
+    if rows:
+        given = {row: texts[row] for row in rows}
+        counts = _is_number(texts[rows[0]]) and not COMPACT_DATE.fullmatch(texts[rows[0]])
+        seconds[rows] = _from_counts(given) if counts else _from_dates(given)
+    return seconds
+
+
+def recording_of(name: str, points: Sequence[TextPoint]) -> Recording:
+    """The recording of points whose times and positions are still as the file spells them."""
+    lat, lon = (np.array([number(point[axis]) for point in points]) for axis in (1, 2))
+    return Recording(name, seconds_of([point[0] for point in points]), lat, lon)
+
+
+def _is_number(text: str) -> bool:
+    return bool(re.fullmatch(r"[+-]?(\d{1,20}([.,]\d*)?|[.,]\d+)([eE][+-]?\d\d?)?", text))
+
+
+def _from_counts(texts: dict[int, str]) -> Floats:
+    """Seconds; or milli-, micro- or nanoseconds since 1970; or a spreadsheet's days."""
+    for row, text in texts.items():
+        if not _is_number(text):
+            raise TimeError(row, text, "is not a number, as the first is")
+    counts = np.array([float(text.replace(",", ".")) for text in texts.values()])
+    steps = np.diff(np.unique(counts))
+    in_days = counts.min() > SPREADSHEET_DAYS_IN_1970 and counts.max() < SPREADSHEET_DAYS_IN_2100
+    if in_days and len(steps) and np.median(steps) < 0.05:  # no receiver fixes so often a second
+        return np.round((counts - SPREADSHEET_DAYS_IN_1970) * DAY_S, 3)
+    per_second: Floats = 1000.0 ** np.searchsorted([1e11, 1e14, 1e17], counts)
+    return counts / per_second
+
+
+def _from_dates(texts: dict[int, str]) -> Floats:
+    try:  # nearly every file, and fifty times as quick
+        return np.array([_epoch_s(datetime.fromisoformat(text)) for text in texts.values()])
+    except ValueError:
+        day_first = _day_comes_first(texts)
+    seconds = np.empty(len(texts))
+    for n, (row, text) in enumerate(texts.items()):
+        try:
+            seconds[n] = _spelt_out_s(text, day_first)
+        except (ValueError, OverflowError) as error:
+            raise TimeError(row, text, "is not a date and time that can be read") from error
+    only_clock_times = np.abs(seconds).max() < 2 * DAY_S
+    return np.unwrap(seconds, period=DAY_S) if only_clock_times else seconds
+
+
+def _epoch_s(moment: datetime) -> float:
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+
+
+def _day_comes_first(texts: dict[int, str]) -> bool:
+    dates = {row: date for row, text in texts.items() if (date := DAY_AND_MONTH.search(text))}
+    day_first = [row for row, date in dates.items() if int(date[1]) > 12 or date[2] == "."]
+    month_first = [row for row, date in dates.items() if int(date[3]) > 12]
+    if day_first and month_first:
+        row = month_first[0]
+        raise TimeError(
+            row, texts[row], f"cannot have its day first, as {texts[day_first[0]]!r} has"
+        )
+    if not day_first and not month_first:
+        for row, date in dates.items():
+            if int(date[1]) != int(date[3]):
+                raise TimeError(row, texts[row], "could have its day or its month first")
+    return bool(day_first)
+
+
+def _spelt_out_s(text: str, day_first: bool) -> float:
+    # dateutil is slow, so it is given only the date and hour, which many rows share.
+    clock = MINUTES_AND_SECONDS.search(text)
+    if clock is None:
+        if _is_number(text) and not COMPACT_DATE.fullmatch(text):
+            raise ValueError("a count among dates")
+        return _parsed_s(text, day_first)
+    within_hour_s = 60 * int(clock[1]) + int(clock[2] or 0) + float("0." + (clock[3] or ".")[1:])
+    return _parsed_s(f"{text[: clock.start()]}:00{text[clock.end() :]}", day_first) + within_hour_s
+
+
+@lru_cache(maxsize=1024)
+def _parsed_s(text: str, day_first: bool) -> float:
+    from dateutil import parser
+
+    if len(text) > 100:
+        raise ValueError("too long for a date")
+    text = re.sub(r"(GMT|UTC)(?=[+-])|\(.*\)", "", text)  # dateutil takes GMT+2 to be west
+    text = re.sub(r"^(\d{4}):(\d\d):(\d\d)", r"\1-\2-\3", text)  # as in EXIF
+    day_first = day_first and bool(DAY_AND_MONTH.search(text))  # or 2024-03-04 would be April
+    return _epoch_s(
+        parser.parse(text, default=datetime(1970, 1, 1), dayfirst=day_first, tzinfos=_offset_s)
+    )
+
+
+def _offset_s(zone: str | None, offset_s: int | None) -> int:
+    """Named zones come from here, so that the machine's own zone never matters."""
+    if offset_s is None and zone and zone not in ZONE_HOURS:
+        raise ValueError("unknown time zone")
+    return ZONE_HOURS.get(zone or "", 0) * 3600 if offset_s is None else offset_s
