@@ -1,6 +1,7 @@
 """Buildings in three dimensions. Each has its front on y = 0, centred and facing south."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
@@ -32,11 +33,11 @@ def _body(rng: Generator, style: Style, front: Canvas) -> list[Panel]:
     cornice = _slab(style.trim, width, 0.35, 0.4, eaves)
     ridge = (-width / 2, DEPTH_M / 2, eaves + pitch)
     roof = Panel(ridge, (width, 0, 0), (0, -DEPTH_M / 2, -pitch), plain(pick(rng, ROOFS)))
-    ends = [
-        Panel((x, 0, eaves + pitch), (0, DEPTH_M, 0), (0, 0, -pitch), style.roof_end, True)
-        for x in (-width / 2, width / 2)
-    ]
-    return [*walls, *cornice, roof, *ends]
+    west = Panel(
+        (-width / 2, DEPTH_M, eaves + pitch), (0, -DEPTH_M, 0), (0, 0, -pitch), style.roof_end
+    )
+    east = replace(west, corner=(width / 2, 0, eaves + pitch), across=(0, DEPTH_M, 0))
+    return [*walls, *cornice, roof, west, east]
 
 
 def _slab(colour: Colour, width: float, height: float, reach: float, z: float) -> list[Panel]:

@@ -21,7 +21,7 @@ PALE: Colour = (236, 232, 220)
 
 
 def pick(rng: Generator, options: Sequence[Option]) -> Option:
-    return options[rng.integers(len(options))]
+    return options[int(rng.integers(len(options)))]
 
 
 def shaded(colour: Colour, brightness: float) -> Colour:

@@ -17,7 +17,7 @@ from placebits_core.errors import PlacebitsError
 from placebits_core.files import cache_folder, claim_folder, write_atomically
 from placebits_core.parallel import in_parallel
 from placebits_sim.city.photographer import Photographer
-from placebits_sim.city.plan import District, degrees_of, plan_districts
+from placebits_sim.city.plan import District, lat_lon_of, plan_districts
 from placebits_sim.city.street import build_street
 from placebits_sim.city.walks import walk_gpx
 
@@ -134,7 +134,7 @@ def _photograph(
             path = f"photos/{lot.name.lower().replace(' ', '-')}/{split}-{number:02}.jpg"
             camera = photographer.viewpoint(lot)
             write_atomically(folder / path, photographer.shoot(camera))
-            lat, lon = degrees_of([district.on_map(*camera.position[:2])])
+            lat, lon = lat_lon_of([district.on_map(*camera.position[:2])])
             rows.append(
                 ManifestRow(path, lot.name, round(lat.item(), 7), round(lon.item(), 7), split)
             )

@@ -20,7 +20,7 @@ HALF_ROAD_M = 6.0
 SIDE_STREET_M = 12.0  # the width of the streets that cross at both ends
 SPACING_BAYS = 10, 14  # the least and the most from one landmark to the next
 MARGIN_BAYS = 12  # of houses before the first landmark and after the last
-DISTRICT_GAP_M = 450.0
+DISTRICT_GAP_M = 650.0
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class District:
         return self.centre + complex(x - self.length_m / 2, y) * self.direction
 
 
-def degrees_of(places: list[complex]) -> tuple[Floats, Floats]:
+def lat_lon_of(places: list[complex]) -> tuple[Floats, Floats]:
     """The latitudes and longitudes of places on the city's map."""
     return CITY_MAP.to_degrees(np.real(places), np.imag(places))
 

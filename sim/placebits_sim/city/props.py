@@ -70,7 +70,7 @@ def vehicle(rng: Generator) -> list[Panel]:
     side = Canvas.blank(length, height)
     side.shape(outline, paint)
     cabin = outline[1:5]
-    side.shape(0.8 * cabin + 0.2 * cabin.mean(axis=0), GLASS)
+    side.shape(cabin + np.array([(1, 0), (1, -1), (-1, -1), (-1, 0)]) * 0.14, GLASS)
     for x in np.arange(1.7, cabin[2, 0], 1.4):
         side.box(x, 0.4, 0.1, height - 0.45, shaded(paint, 0.85))
     for x in 0.19 * length, 0.81 * length:

@@ -2,15 +2,16 @@
 
 import math
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
 
-from placebits_core.arrays import Bytes, Floats
+from placebits_core.arrays import Bytes, Floats, Ints
 from placebits_sim.city.canvas import SUBPIXEL_BITS
-from placebits_sim.city.scene import Scene, Texture, Vector
+from placebits_sim.city.scene import Scene, Texture
 
+EDGE_ON = 1e-4  # the sine of the angle below which a panel has no image to speak of
 UNIT_SQUARE = np.array([(0, 0, 1), (1, 0, 1), (1, 1, 1), (0, 1, 1)])
 
 
@@ -22,15 +23,20 @@ class Camera:
 
     @classmethod
     def aimed(
-        cls, position: Vector, target: Vector, roll: float, focal_px: float, size: tuple[int, int]
+        cls, position: Floats, target: Floats, roll: float, focal_px: float, size: tuple[int, int]
     ) -> Self:
-        east, north, up = np.subtract(target, position)
+        east, north, up = target - position
         axes = np.array([(north, -east, 0), (0, 0, 0), (east, north, up)], float)
         axes[1] = np.cross(axes[2], axes[0])
         axes /= np.linalg.norm(axes, axis=1, keepdims=True)
         cos, sin = focal_px * math.cos(roll), focal_px * math.sin(roll)
         lens = np.array([(cos, -sin, (size[0] - 1) / 2), (sin, cos, (size[1] - 1) / 2), (0, 0, 1)])
-        return cls(np.array(position, float), lens @ axes, size)
+        return cls(position, lens @ axes, size)
+
+    def matrix(self) -> Floats:
+        """Takes a point to its column, row and inverse depth, in homogeneous coordinates."""
+        rows = np.column_stack([self.projection, -self.projection @ self.position])
+        return np.array([rows[0], rows[1], (0, 0, 0, 1), rows[2]])
 
     def frustum(self) -> Floats:
         """Four planes. A projected point is in view if its product with each is positive."""
@@ -38,22 +44,20 @@ class Camera:
         return np.array([(1, 0, 0), (-1, 0, width - 1), (0, 1, 0), (0, -1, height - 1)], float)
 
 
-@dataclass(frozen=True)
-class Light:
-    sun: Floats  # towards the sun, and as long as the sun is strong
-    ambient: float
+class View(NamedTuple):
+    """What each pixel shows, before it is lit."""
+
+    colours: Bytes
+    nearness: Floats  # inverse depth, which is linear across a panel's image; 0 for the backdrop
+    panel: Ints  # -1 for the backdrop
 
 
-def render(scene: Scene, camera: Camera, light: Light, image: Bytes) -> Floats:
-    """Draw the scene over an RGBA image. Returns each pixel's inverse depth, 0 for the sky."""
+def render(scene: Scene, camera: Camera, backdrop: Bytes) -> View:
     frames = scene.frames.copy()
     frames[:, 2] -= camera.position
-    normals = np.cross(frames[:, 1], frames[:, 0])
-    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
-    in_front = -(normals * frames[:, 2]).sum(axis=1)
-    two_sided = np.array([panel.two_sided for panel in scene.panels])
-    facing = np.where(two_sided, abs(in_front), in_front) > 0.01
-    brightness = light.ambient + np.where(two_sided, 0.15, (normals @ light.sun).clip(0))
+    sight_lines = -frames[:, 2] / np.linalg.norm(frames[:, 2], axis=1, keepdims=True)
+    squareness = (scene.normals * sight_lines).sum(axis=1)
+    facing = np.where(scene.two_sided, abs(squareness), squareness) > EDGE_ON
 
     projected = frames @ camera.projection.T
     corners, frustum = UNIT_SQUARE @ projected, camera.frustum()
@@ -62,13 +66,14 @@ def render(scene: Scene, camera: Camera, light: Light, image: Bytes) -> Floats:
     # Nearest first, so that most hidden panels are dropped before they are warped.
     shown = shown[np.argsort(corners[shown, :, 2].mean(axis=1), kind="stable")]
 
-    nearness = np.zeros(image.shape[:2], np.float32)
+    colours = np.asarray(cv2.resize(backdrop, camera.size), np.uint8)
+    shape = colours.shape[:2]
+    view = View(colours, np.zeros(shape, np.float32), np.full(shape, -1, np.int32))
     planes = frustum.tolist()
-    for index, to_panel in zip(shown, np.linalg.inv(projected[shown].mT), strict=True):
+    for index, to_panel in zip(shown.tolist(), np.linalg.inv(projected[shown].mT), strict=True):
         if outline := _clipped(corners[index].tolist(), planes):
-            texture = scene.panels[index].texture
-            _draw(texture, np.array(outline), to_panel, brightness[index], image, nearness)
-    return nearness
+            _draw(view, index, scene.panels[index].texture, np.array(outline), to_panel)
+    return view
 
 
 def _clipped(polygon: list[list[float]], planes: list[list[float]]) -> list[tuple[float, float]]:
@@ -87,14 +92,7 @@ def _clipped(polygon: list[list[float]], planes: list[list[float]]) -> list[tupl
     return [(x / depth, y / depth) for x, y, depth in polygon]
 
 
-def _draw(
-    texture: Texture,
-    outline: Floats,
-    to_panel: Floats,
-    brightness: float,
-    image: Bytes,
-    nearness: Floats,
-) -> None:
+def _draw(view: View, index: int, texture: Texture, outline: Floats, to_panel: Floats) -> None:
     """`to_panel` takes a pixel to its (across, down, 1) on the panel, divided by its depth."""
     left, top, width, height = cv2.boundingRect((outline + 0.5).astype(np.int32))
     window = np.s_[top : top + height, left : left + width]
@@ -107,17 +105,18 @@ def _draw(
     per_column, per_row, first = to_panel[2].tolist()
     columns, rows = np.arange(width, dtype=np.float32), np.arange(height, dtype=np.float32)
     near = (per_column * columns + first) + (per_row * rows)[:, None]
-    mask &= near > nearness[window]
+    mask &= near > view.nearness[window]
     if not cv2.countNonZero(mask):
         return
 
-    texels = _reduction(texture, to_panel, outline.mean(axis=0))
+    texels = _reduction(texture, to_panel, outline.sum(axis=0) / len(outline))
     to_texel = np.array([(texels.shape[1], 0, -0.5), (0, texels.shape[0], -0.5), (0, 0, 1)])
     flags, border = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE
     patch = cv2.warpPerspective(texels, to_texel @ to_panel, (width, height), None, flags, border)
     mask &= cv2.extractChannel(patch, 3) > 127
-    cv2.copyTo(cv2.convertScaleAbs(patch, patch, brightness), mask, image[window])
-    cv2.copyTo(near, mask, nearness[window])
+    cv2.copyTo(patch, mask, view.colours[window])
+    cv2.copyTo(near, mask, view.nearness[window])
+    np.copyto(view.panel[window], index, where=mask.view(bool))
 
 
 def _reduction(texture: Texture, to_panel: Floats, pixel: Floats) -> Bytes:

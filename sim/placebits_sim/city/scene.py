@@ -4,11 +4,12 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Self
 
 import cv2
 import numpy as np
 
-from placebits_core.arrays import Bytes, Floats
+from placebits_core.arrays import Bools, Bytes, Floats
 from placebits_sim.city.canvas import Canvas, Colour
 
 Vector = tuple[float, float, float]
@@ -83,15 +84,16 @@ def placed(panels: Iterable[Panel], x: float, y: float, turn: float = 0) -> list
 
 @dataclass(frozen=True)
 class Scene:
-    """Panels with their geometry in one array, so that a camera can cull them all at once."""
+    """Panels with their geometry in arrays, so that a camera can cull them all at once."""
 
     panels: list[Panel]
     frames: Floats  # for each panel, the rows across, down and corner
+    normals: Floats
+    two_sided: Bools
 
     @classmethod
-    def of(cls, panels: list[Panel]) -> "Scene":
+    def of(cls, panels: list[Panel]) -> Self:
         frames = np.array([(panel.across, panel.down, panel.corner) for panel in panels], float)
-        return cls(panels, frames.reshape(-1, 3, 3))
-
-    def __add__(self, other: "Scene") -> "Scene":
-        return Scene(self.panels + other.panels, np.concatenate([self.frames, other.frames]))
+        normals = np.cross(frames[:, 1], frames[:, 0])
+        normals /= np.linalg.norm(normals, axis=1, keepdims=True)
+        return cls(panels, frames, normals, np.array([panel.two_sided for panel in panels]))

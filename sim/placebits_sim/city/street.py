@@ -10,15 +10,15 @@ from placebits_sim.city.canvas import PALE, Canvas, pick, shaded
 from placebits_sim.city.facades import BAY_M, Style
 from placebits_sim.city.plan import HALF_ROAD_M, HALF_STREET_M, SIDE_STREET_M, District
 from placebits_sim.city.props import lamp, tree
-from placebits_sim.city.scene import Panel, Scene, Texture, placed, plain
+from placebits_sim.city.scene import Panel, Texture, placed, plain
 
-STYLES = 6  # in a district: the fewer, the more its buildings look alike
+STYLES = 4  # in a district: the fewer, the more its buildings look alike
 STRETCH_M = 12.0  # the ground is laid in pieces, so that each can be as sharp as its distance needs
 ASPHALT = (98, 98, 102)
 PAVING = (176, 168, 156)
 
 
-def build_street(rng: Generator, district: District) -> Scene:
+def build_street(rng: Generator, district: District) -> list[Panel]:
     styles = [Style.invented(rng) for _ in range(STYLES)]
     panels = _ground(rng, district.length_m) + _trees_and_lamps(rng, district.length_m)
     for side in -1, 1:
@@ -26,7 +26,7 @@ def build_street(rng: Generator, district: District) -> Scene:
         # Houses across each side street close the view.
         end_x = district.length_m / 2 + side * (district.length_m / 2 + SIDE_STREET_M)
         panels += placed(_terrace(rng, styles, -7, 7), end_x, 0, -side * math.pi / 2)
-    return Scene.of(panels)
+    return panels
 
 
 def _row(rng: Generator, styles: list[Style], district: District, side: int) -> list[Panel]:

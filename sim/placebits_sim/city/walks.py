@@ -1,4 +1,4 @@
-"""Sightseers' walks, as GPX: down one high street, stopping at its landmarks, and on to the next."""
+"""Sightseers' walks: down one high street, stopping at its landmarks, and on to the next."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
@@ -7,7 +7,7 @@ import numpy as np
 from gpxpy.gpx import GPX, GPXTrack, GPXTrackPoint, GPXTrackSegment
 from numpy.random import Generator
 
-from placebits_sim.city.plan import HALF_ROAD_M, SIDE_STREET_M, District, degrees_of
+from placebits_sim.city.plan import HALF_ROAD_M, SIDE_STREET_M, District, lat_lon_of
 
 START = datetime(2025, 6, 1, 10, tzinfo=UTC)
 LOG_INTERVAL_S = 5
@@ -26,7 +26,7 @@ def walk_gpx(rng: Generator, districts: list[District]) -> str:
     legs_s = abs(np.diff(places, prepend=places[0])) / rng.uniform(*SPEED_M_PER_S)
     arrivals_and_departures_s = np.column_stack([legs_s, pauses_s]).cumsum()
     times_s = np.arange(0, arrivals_and_departures_s[-1], LOG_INTERVAL_S)
-    lat, lon = degrees_of(np.interp(times_s, arrivals_and_departures_s, places.repeat(2)).tolist())
+    lat, lon = lat_lon_of(np.interp(times_s, arrivals_and_departures_s, places.repeat(2)).tolist())
 
     points = [
         GPXTrackPoint(round(north, 7), round(east, 7), time=START + timedelta(seconds=time_s))
