@@ -1,6 +1,6 @@
 """Names for the kinds of array that pass between modules."""
 
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,3 +9,12 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 Bytes = NDArray[np.uint8]
+
+Array = TypeVar("Array", bound=NDArray[Any])
+
+
+def frozen(array: Array) -> Array:
+    """A read-only view, since numba compiles again for each mix of writable arguments."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return cast(Array, view)

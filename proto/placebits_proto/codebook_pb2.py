@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1eplacebits_proto/codebook.proto\x12\x0cplacebits.v1\"=\n\x07\x43\x61talog\x12\x0e\n\x06\x63odecs\x18\x01 \x03(\t\x12\"\n\x05\x61tlas\x18\x02 \x01(\x0b\x32\x13.placebits.v1.Atlas\">\n\x05\x41tlas\x12\x11\n\tlat_steps\x18\x01 \x03(\x11\x12\x11\n\tlon_steps\x18\x02 \x03(\x11\x12\x0f\n\x07regions\x18\x03 \x03(\r\"\xf1\x02\n\x08\x43odebook\x12\x0e\n\x06region\x18\x01 \x01(\r\x12\r\n\x05model\x18\x02 \x01(\x0c\x12(\n\x04grid\x18\x03 \x01(\x0b\x32\x1a.placebits.v1.PositionGrid\x12\x14\n\x0c\x62udget_bytes\x18\x04 \x01(\r\x12\x14\n\x0clayout_model\x18\x05 \x01(\x0c\x12\r\n\x05\x63odec\x18\x06 \x01(\t\x12$\n\x05\x62lank\x18\x07 \x01(\x0b\x32\x13.placebits.v1.BlankH\x00\x12$\n\x05photo\x18\x08 \x01(\x0b\x32\x13.placebits.v1.PhotoH\x00\x12,\n\thistogram\x18\t \x01(\x0b\x32\x17.placebits.v1.HistogramH\x00\x12/\n\x0bword_subset\x18\n \x01(\x0b\x32\x18.placebits.v1.WordSubsetH\x00\x12.\n\nprojection\x18\x0b \x01(\x0b\x32\x18.placebits.v1.ProjectionH\x00\x42\x06\n\x04kind\"n\n\x0cPositionGrid\x12\x0b\n\x03lat\x18\x01 \x01(\x01\x12\x0b\n\x03lon\x18\x02 \x01(\x01\x12\x14\n\x0chalf_width_m\x18\x03 \x01(\r\x12\x15\n\rhalf_height_m\x18\x04 \x01(\r\x12\x17\n\x0f\x63\x65lls_per_sigma\x18\x05 \x01(\x02\"\x07\n\x05\x42lank\"\x18\n\x05Photo\x12\x0f\n\x07quality\x18\x01 \x01(\r\"\x0b\n\tHistogram\".\n\nWordSubset\x12\r\n\x05words\x18\x01 \x03(\r\x12\x11\n\thit_rates\x18\x02 \x01(\x0c\"A\n\nProjection\x12\"\n\x04rows\x18\x01 \x01(\x0b\x32\x14.placebits.v1.Matrix\x12\x0f\n\x07offsets\x18\x02 \x01(\x0c\"G\n\x06Matrix\x12\x0f\n\x07\x63olumns\x18\x01 \x01(\r\x12\x0c\n\x04\x62its\x18\x02 \x01(\r\x12\x0e\n\x06values\x18\x03 \x01(\x0c\x12\x0e\n\x06scales\x18\x04 \x01(\x0c\"C\n\x05Model\x12\x32\n\nvocabulary\x18\x01 \x01(\x0b\x32\x1c.placebits.v1.VocabularyTreeH\x00\x42\x06\n\x04kind\"C\n\x0f\x46\x65\x61tureSettings\x12\x14\n\x0cmax_features\x18\x01 \x01(\r\x12\x1a\n\x12\x63ontrast_threshold\x18\x02 \x01(\x02\"d\n\x0eVocabularyTree\x12/\n\x08\x66\x65\x61tures\x18\x01 \x01(\x0b\x32\x1d.placebits.v1.FeatureSettings\x12\x10\n\x08\x62ranches\x18\x02 \x01(\x0c\x12\x0f\n\x07\x63\x65ntres\x18\x03 \x01(\x0c\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1eplacebits_proto/codebook.proto\x12\x0cplacebits.v1\"=\n\x07\x43\x61talog\x12\x0e\n\x06\x63odecs\x18\x01 \x03(\t\x12\"\n\x05\x61tlas\x18\x02 \x01(\x0b\x32\x13.placebits.v1.Atlas\">\n\x05\x41tlas\x12\x11\n\tlat_steps\x18\x01 \x03(\x11\x12\x11\n\tlon_steps\x18\x02 \x03(\x11\x12\x0f\n\x07regions\x18\x03 \x03(\r\"\xf1\x02\n\x08\x43odebook\x12\x0e\n\x06region\x18\x01 \x01(\r\x12\r\n\x05model\x18\x02 \x01(\x0c\x12(\n\x04grid\x18\x03 \x01(\x0b\x32\x1a.placebits.v1.PositionGrid\x12\x14\n\x0c\x62udget_bytes\x18\x04 \x01(\r\x12\x14\n\x0clayout_model\x18\x05 \x01(\x0c\x12\r\n\x05\x63odec\x18\x06 \x01(\t\x12$\n\x05\x62lank\x18\x07 \x01(\x0b\x32\x13.placebits.v1.BlankH\x00\x12$\n\x05photo\x18\x08 \x01(\x0b\x32\x13.placebits.v1.PhotoH\x00\x12,\n\thistogram\x18\t \x01(\x0b\x32\x17.placebits.v1.HistogramH\x00\x12/\n\x0bword_subset\x18\n \x01(\x0b\x32\x18.placebits.v1.WordSubsetH\x00\x12.\n\nprojection\x18\x0b \x01(\x0b\x32\x18.placebits.v1.ProjectionH\x00\x42\x06\n\x04kind\"\x81\x01\n\x0cPositionGrid\x12\x0b\n\x03lat\x18\x01 \x01(\x01\x12\x0b\n\x03lon\x18\x02 \x01(\x01\x12\x14\n\x0chalf_width_m\x18\x03 \x01(\r\x12\x15\n\rhalf_height_m\x18\x04 \x01(\r\x12\x17\n\x0f\x63\x65lls_per_sigma\x18\x05 \x01(\x02\x12\x11\n\tmax_bytes\x18\x06 \x01(\r\"\x07\n\x05\x42lank\"\x18\n\x05Photo\x12\x0f\n\x07quality\x18\x01 \x01(\r\"$\n\tHistogram\x12\x17\n\x0fvocabulary_size\x18\x01 \x01(\r\".\n\nWordSubset\x12\r\n\x05words\x18\x01 \x03(\r\x12\x11\n\thit_rates\x18\x02 \x03(\r\"A\n\nProjection\x12\"\n\x04rows\x18\x01 \x01(\x0b\x32\x14.placebits.v1.Matrix\x12\x0f\n\x07offsets\x18\x02 \x01(\x0c\"G\n\x06Matrix\x12\x0f\n\x07\x63olumns\x18\x01 \x01(\r\x12\x0c\n\x04\x62its\x18\x02 \x01(\r\x12\x0e\n\x06values\x18\x03 \x01(\x0c\x12\x0e\n\x06scales\x18\x04 \x01(\x0c\"C\n\x05Model\x12\x32\n\nvocabulary\x18\x01 \x01(\x0b\x32\x1c.placebits.v1.VocabularyTreeH\x00\x42\x06\n\x04kind\"C\n\x0f\x46\x65\x61tureSettings\x12\x14\n\x0cmax_features\x18\x01 \x01(\r\x12\x1a\n\x12\x63ontrast_threshold\x18\x02 \x01(\x01\"d\n\x0eVocabularyTree\x12/\n\x08\x66\x65\x61tures\x18\x01 \x01(\x0b\x32\x1d.placebits.v1.FeatureSettings\x12\x10\n\x08\x62ranches\x18\x02 \x01(\x0c\x12\x0f\n\x07\x63\x65ntres\x18\x03 \x01(\x0c\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,24 +37,24 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ATLAS']._serialized_end=173
   _globals['_CODEBOOK']._serialized_start=176
   _globals['_CODEBOOK']._serialized_end=545
-  _globals['_POSITIONGRID']._serialized_start=547
-  _globals['_POSITIONGRID']._serialized_end=657
-  _globals['_BLANK']._serialized_start=659
-  _globals['_BLANK']._serialized_end=666
-  _globals['_PHOTO']._serialized_start=668
-  _globals['_PHOTO']._serialized_end=692
-  _globals['_HISTOGRAM']._serialized_start=694
-  _globals['_HISTOGRAM']._serialized_end=705
-  _globals['_WORDSUBSET']._serialized_start=707
-  _globals['_WORDSUBSET']._serialized_end=753
-  _globals['_PROJECTION']._serialized_start=755
-  _globals['_PROJECTION']._serialized_end=820
-  _globals['_MATRIX']._serialized_start=822
-  _globals['_MATRIX']._serialized_end=893
-  _globals['_MODEL']._serialized_start=895
-  _globals['_MODEL']._serialized_end=962
-  _globals['_FEATURESETTINGS']._serialized_start=964
-  _globals['_FEATURESETTINGS']._serialized_end=1031
-  _globals['_VOCABULARYTREE']._serialized_start=1033
-  _globals['_VOCABULARYTREE']._serialized_end=1133
+  _globals['_POSITIONGRID']._serialized_start=548
+  _globals['_POSITIONGRID']._serialized_end=677
+  _globals['_BLANK']._serialized_start=679
+  _globals['_BLANK']._serialized_end=686
+  _globals['_PHOTO']._serialized_start=688
+  _globals['_PHOTO']._serialized_end=712
+  _globals['_HISTOGRAM']._serialized_start=714
+  _globals['_HISTOGRAM']._serialized_end=750
+  _globals['_WORDSUBSET']._serialized_start=752
+  _globals['_WORDSUBSET']._serialized_end=798
+  _globals['_PROJECTION']._serialized_start=800
+  _globals['_PROJECTION']._serialized_end=865
+  _globals['_MATRIX']._serialized_start=867
+  _globals['_MATRIX']._serialized_end=938
+  _globals['_MODEL']._serialized_start=940
+  _globals['_MODEL']._serialized_end=1007
+  _globals['_FEATURESETTINGS']._serialized_start=1009
+  _globals['_FEATURESETTINGS']._serialized_end=1076
+  _globals['_VOCABULARYTREE']._serialized_start=1078
+  _globals['_VOCABULARYTREE']._serialized_end=1178
 # @@protoc_insertion_point(module_scope)

@@ -156,12 +156,15 @@ class PositionGrid(_message.Message):
     HALF_WIDTH_M_FIELD_NUMBER: _builtins.int
     HALF_HEIGHT_M_FIELD_NUMBER: _builtins.int
     CELLS_PER_SIGMA_FIELD_NUMBER: _builtins.int
+    MAX_BYTES_FIELD_NUMBER: _builtins.int
     lat: _builtins.float
     lon: _builtins.float
     half_width_m: _builtins.int
     half_height_m: _builtins.int
     cells_per_sigma: _builtins.float
     """How many cells span one standard deviation of a fix."""
+    max_bytes: _builtins.int
+    """The longest that a position's code may be. Cells grow until they fit."""
     def __init__(
         self,
         *,
@@ -170,10 +173,11 @@ class PositionGrid(_message.Message):
         half_width_m: _builtins.int = ...,
         half_height_m: _builtins.int = ...,
         cells_per_sigma: _builtins.float = ...,
+        max_bytes: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells_per_sigma", b"cells_per_sigma", "half_height_m", b"half_height_m", "half_width_m", b"half_width_m", "lat", b"lat", "lon", b"lon"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells_per_sigma", b"cells_per_sigma", "half_height_m", b"half_height_m", "half_width_m", b"half_width_m", "lat", b"lat", "lon", b"lon", "max_bytes", b"max_bytes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -223,12 +227,16 @@ class Histogram(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    VOCABULARY_SIZE_FIELD_NUMBER: _builtins.int
+    vocabulary_size: _builtins.int
     def __init__(
         self,
+        *,
+        vocabulary_size: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["vocabulary_size", b"vocabulary_size"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -242,17 +250,19 @@ class WordSubset(_message.Message):
 
     WORDS_FIELD_NUMBER: _builtins.int
     HIT_RATES_FIELD_NUMBER: _builtins.int
-    hit_rates: _builtins.bytes
-    """For each word, its chance of a hit in 1,024ths."""
     @_builtins.property
     def words(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """Most telling first."""
+
+    @_builtins.property
+    def hit_rates(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """For each word, its chance of a hit in 4,096ths."""
 
     def __init__(
         self,
         *,
         words: _abc.Iterable[_builtins.int] | None = ...,
-        hit_rates: _builtins.bytes = ...,
+        hit_rates: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...

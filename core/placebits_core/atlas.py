@@ -1,0 +1,98 @@
+"""The city's regions as a phone holds them: a position belongs to its nearest site's region."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import permutations
+from typing import Self
+
+import numpy as np
+from scipy.spatial import Delaunay, KDTree
+
+from placebits_core.arrays import Floats, Ints
+from placebits_core.geography import Fix, LocalMap, displaced, points_of
+from placebits_core.names import name_of
+from placebits_proto import codebook_pb2 as pb
+
+CITY_WIDE = 0  # the region that holds every photo, for a phone with no fix
+_COMPASS = np.linspace(0, 2 * np.pi, 8, endpoint=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Atlas:
+    lat: Floats
+    lon: Floats
+    site_regions: Ints
+
+    @classmethod
+    def from_message(cls, message: pb.Atlas) -> Self:
+        lat, lon = (
+            np.cumsum(list(steps)) / 1e6 for steps in (message.lat_steps, message.lon_steps)
+        )
+        return cls(lat, lon, np.array(message.regions, np.int32))
+
+    def to_message(self) -> pb.Atlas:
+        lat, lon = (
+            np.diff(np.rint(degrees * 1e6).astype(int), prepend=0).tolist()
+            for degrees in (self.lat, self.lon)
+        )
+        return pb.Atlas(lat_steps=lat, lon_steps=lon, regions=self.site_regions.tolist())
+
+    @cached_property
+    def regions(self) -> list[int]:
+        """Those that a position can fall in."""
+        return sorted(set(self.site_regions.tolist())) or [CITY_WIDE]
+
+    def region_at(self, fix: Fix | None) -> int:
+        return CITY_WIDE if fix is None else int(self.locate(point_of(fix)))
+
+    def locate(self, points: Floats) -> Ints:
+        """The region of each earth-centred point."""
+        if len(self.regions) == 1:
+            return np.full(points.shape[:-1], self.regions[0])
+        regions: Ints = self.site_regions[self._sites.query(points)[1]]
+        return regions
+
+    def around(self, points: Floats, radius_m: float) -> Ints:
+        """For each point, along a new last axis, the regions at eight bearings from it."""
+        east_m, north_m = radius_m * np.sin(_COMPASS), radius_m * np.cos(_COMPASS)
+        return self.locate(displaced(points[..., None, :], east_m, north_m))
+
+    @cached_property
+    def neighbours(self) -> dict[int, list[int]]:
+        """For each region, those that share a border with it."""
+        if len(self.regions) == 1:
+            return {self.regions[0]: []}
+        sites = np.column_stack(LocalMap.around(self.lat, self.lon).to_metres(self.lat, self.lon))
+        # Three far corners make any sites, even two, into something that can be triangulated.
+        corners = 4 * np.abs(sites).max() * np.array([(-2, -1), (2, -1), (0, 2)])
+        regions = np.append(self.site_regions, [CITY_WIDE] * 3)
+        triangles = regions[Delaunay(np.vstack([sites, corners])).simplices]
+        touching: dict[int, set[int]] = {region: set() for region in self.regions}
+        for triangle in np.unique(triangles, axis=0).tolist():
+            for one, other in permutations(set(triangle) - {CITY_WIDE}, 2):
+                touching[one].add(other)
+        return {region: sorted(others) for region, others in touching.items()}
+
+    @cached_property
+    def _sites(self) -> KDTree:
+        return KDTree(points_of(self.lat, self.lon))
+
+
+def point_of(fix: Fix) -> Floats:
+    return points_of(np.asarray(fix.lat, float), np.asarray(fix.lon, float))
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """What a phone needs before it can choose a codebook."""
+
+    data: bytes
+    name: bytes
+    codecs: tuple[str, ...]  # the default first
+    atlas: Atlas
+
+
+@lru_cache(maxsize=8)  # a simulated fleet shares one copy
+def parse_catalog(data: bytes) -> Catalog:
+    message = pb.Catalog.FromString(data)
+    return Catalog(data, name_of(data), tuple(message.codecs), Atlas.from_message(message.atlas))

@@ -1,0 +1,1 @@
+"""Codebooks, and the few kinds of coder that every learner ends in."""

@@ -1,0 +1,91 @@
+"""A photo, and whatever a codec asks to know of it, worked out on demand."""
+
+import io
+from collections.abc import Callable
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, Protocol, TypeVar, cast
+from zipfile import BadZipFile
+
+import cv2
+import numpy as np
+
+from placebits_core.arrays import Bytes
+from placebits_core.errors import UnreadablePhotoError
+from placebits_core.features import Features, FeatureSettings, extract_features
+from placebits_core.files import write_atomically
+from placebits_core.photos import decode_photo
+from placebits_core.stages import Stage
+
+Result = TypeVar("Result", covariant=True)
+
+
+class Model(Protocol[Result]):
+    """What turns a photo into words or a vector. A phone downloads it once for a whole city."""
+
+    @property
+    def name(self) -> bytes: ...
+
+    @property
+    def stages(self) -> tuple[Stage, ...]: ...
+
+    def describe(self, photo: "Description") -> Result: ...
+
+    def to_bytes(self) -> bytes: ...
+
+
+class Description:
+    """With a cache folder, costly results wait on disk and the object itself stays small."""
+
+    def __init__(self, photo: bytes | Path, cache: Path | None = None) -> None:
+        self._photo, self._cache = photo, cache
+        self._results: dict[bytes | str, Any] = {}
+
+    @classmethod
+    def known(cls, results: dict[bytes, Any]) -> "Description":
+        """A photo of which only what some models made of it is left, by the model's name."""
+        description = cls(b"")
+        description._results.update(results.items())
+        return description
+
+    def data(self) -> bytes:
+        if isinstance(self._photo, bytes):
+            return self._photo
+        try:
+            return self._photo.read_bytes()
+        except OSError as failure:
+            raise UnreadablePhotoError(failure.strerror) from None
+
+    def pixels(self) -> Bytes:
+        return decode_photo(self.data())
+
+    def features(self, settings: FeatureSettings) -> Features:
+        recipe = f"{settings} OpenCV {cv2.__version__}"
+        return Features(*self.kept(recipe, lambda: extract_features(self.pixels(), settings)))
+
+    def under(self, model: Model[Result]) -> Result:
+        if model.name not in self._results:
+            self._results[model.name] = model.describe(self)
+        return cast(Result, self._results[model.name])
+
+    def kept(self, recipe: str, work: Callable[[], tuple[Any, ...]]) -> tuple[Any, ...]:
+        """The arrays that `work` makes of this photo, made only once for each `recipe`."""
+        if self._cache is None:
+            if recipe not in self._results:
+                self._results[recipe] = work()
+            return cast(tuple[Any, ...], self._results[recipe])
+        key = sha256(self._digest + recipe.encode()).hexdigest()
+        path = self._cache / key[:2] / f"{key[2:32]}.npz"
+        try:
+            with np.load(path) as archive:
+                return tuple(archive.values())
+        except (OSError, ValueError, EOFError, BadZipFile):  # absent, or failed its checksum
+            arrays, buffer = work(), io.BytesIO()
+            np.savez(buffer, *arrays)
+            write_atomically(path, buffer.getvalue())
+            return arrays
+
+    @cached_property
+    def _digest(self) -> bytes:
+        return sha256(self.data()).digest()

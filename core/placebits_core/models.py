@@ -1,0 +1,16 @@
+"""Reading a model of any kind from the bytes that a phone downloads."""
+
+from typing import Any
+
+from placebits_core.description import Model
+from placebits_core.errors import PlacebitsError
+from placebits_core.vocabulary import Vocabulary
+from placebits_proto import codebook_pb2 as pb
+
+
+def parse_model(data: bytes) -> Model[Any]:
+    message = pb.Model.FromString(data)
+    match message.WhichOneof("kind"):
+        case "vocabulary":
+            return Vocabulary.from_message(message.vocabulary)
+    raise PlacebitsError("This model is of a kind that came after this release. Upgrade placebits.")

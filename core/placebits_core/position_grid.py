@@ -1,0 +1,126 @@
+"""A fix in a byte or three: the more accurate it is, the finer the grid that it is rounded to.
+
+Each grade of accuracy has its own grid over the region, and its own range of one prefix code, so
+the first bytes of a payload tell the grade, the cell, and where the picture's code begins.
+"""
+
+import math
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple, Self
+
+from placebits_core.errors import MalformedQueryError
+from placebits_core.geography import Fix, LocalMap
+from placebits_proto import codebook_pb2 as pb
+
+GRADES_M = (1000, 300, 170, 100, 55, 30, 18, 10, 5, 2)
+_BETWEEN_GRADES = [-math.sqrt(coarse * fine) for coarse, fine in pairwise(GRADES_M)]  # rising
+PADDING_SIGMAS, PADDING_M = 2, 100  # how far beyond the box a fix is still told apart
+WITHHELD = b"\0"
+
+
+class Whereabouts(NamedTuple):
+    """What the cloud learns of a fix, on the region's map."""
+
+    x: float
+    y: float
+    variance: float  # on each axis, rounding included
+
+
+NOWHERE = Whereabouts(0.0, 0.0, math.inf)
+
+
+class _Grade(NamedTuple):
+    first: int  # its first code, padded to the longest length
+    size: int  # in bytes
+    shift: int  # the bits of that padding
+    columns: int
+    rows: int
+    step_m: float
+    variance: float
+
+
+@dataclass(frozen=True)
+class PositionGrid:
+    map: LocalMap
+    half_width_m: int
+    half_height_m: int
+    cells_per_sigma: float
+    max_bytes: int
+
+    @classmethod
+    def from_message(cls, message: pb.PositionGrid) -> Self:
+        return cls(
+            LocalMap(message.lat, message.lon),
+            message.half_width_m,
+            message.half_height_m,
+            message.cells_per_sigma,
+            message.max_bytes,
+        )
+
+    def to_message(self) -> pb.PositionGrid:
+        return pb.PositionGrid(
+            lat=self.map.lat,
+            lon=self.map.lon,
+            half_width_m=self.half_width_m,
+            half_height_m=self.half_height_m,
+            cells_per_sigma=self.cells_per_sigma,
+            max_bytes=self.max_bytes,
+        )
+
+    def encode(self, fix: Fix | None) -> bytes:
+        if fix is None:
+            return WITHHELD
+        grade = self._grades[bisect_left(_BETWEEN_GRADES, -fix.accuracy_m)]
+        first, size, shift, columns, rows, step_m, _ = grade
+        x, y = self.map.to_metres(fix.lat, fix.lon)
+        column = min(max(int(x / step_m + columns / 2), 0), columns - 1)
+        row = min(max(int(y / step_m + rows / 2), 0), rows - 1)
+        return ((first >> shift) + row * columns + column).to_bytes(size)
+
+    def decode(self, payload: bytes) -> tuple[Whereabouts, bytes]:
+        """The position at the front of a payload, and the rest of it."""
+        if payload[:1] == WITHHELD:
+            return NOWHERE, payload[1:]
+        padded = int.from_bytes(payload[: self.max_bytes].ljust(self.max_bytes, b"\0"))
+        grade = self._grades[bisect_right(self._firsts, padded) - 1]
+        first, size, shift, columns, rows, step_m, variance = grade
+        row, column = divmod((padded - first) >> shift, columns)
+        if len(payload) < size or row >= rows:
+            raise MalformedQueryError("The payload does not start with a position in this region.")
+        x, y = (column - (columns - 1) / 2) * step_m, (row - (rows - 1) / 2) * step_m
+        return Whereabouts(x, y, variance), payload[size:]
+
+    @cached_property
+    def _firsts(self) -> list[int]:
+        return [grade.first for grade in self._grades]
+
+    @cached_property
+    def _grades(self) -> list[_Grade]:
+        grades: list[_Grade] = []
+        first, end, size = 256 ** (self.max_bytes - 1), 256**self.max_bytes, min(2, self.max_bytes)
+        for sigma_m in GRADES_M:
+            # Half of the codes that are left, and one more for each grade, are kept for finer ones.
+            room = max((end - first - len(GRADES_M)) // 2, 1)
+            grade = self._fit(sigma_m, first, size, room)
+            grades.append(grade)
+            first, size = first + (grade.columns * grade.rows << grade.shift), grade.size
+        return grades
+
+    def _fit(self, sigma_m: float, first: int, size: int, room: int) -> _Grade:
+        """The grid for one grade: in longer codes if it must be, and then in larger cells."""
+        padding_m = PADDING_SIGMAS * sigma_m + PADDING_M
+        step_m = sigma_m / self.cells_per_sigma
+        while True:
+            columns = math.ceil(2 * (self.half_width_m + padding_m) / step_m)
+            rows = math.ceil(2 * (self.half_height_m + padding_m) / step_m)
+            shift = 8 * (self.max_bytes - size)
+            if columns * rows << shift <= room:
+                variance = sigma_m**2 + step_m**2 / 12
+                return _Grade(first, size, shift, columns, rows, step_m, variance)
+            if size < self.max_bytes:
+                size += 1
+            else:
+                step_m *= 1.125

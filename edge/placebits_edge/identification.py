@@ -1,0 +1,60 @@
+"""A query as Python callers put it, and its answer as they get it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from placebits_core.description import Description
+from placebits_core.errors import PlacebitsError
+from placebits_core.geography import Fix
+from placebits_core.limits import MAX_TOP
+from placebits_core.photos import exif_position
+from placebits_edge.phone import Answer, Phone
+from placebits_edge.steps import Exchange
+from placebits_proto import services_pb2 as pb
+
+PhotoSource = bytes | Path | str
+Place = Fix | tuple[float, float] | None
+
+
+@dataclass(frozen=True)
+class Match:
+    landmark: str | None
+    photo: str
+    lat: float | None
+    lon: float | None
+    score: float
+    probability: float
+    thumbnail: bytes | None
+
+    @classmethod
+    def from_message(cls, match: pb.Match) -> Self:
+        lat, lon = (match.lat, match.lon) if match.HasField("lat") else (None, None)
+        score, probability = (float(f"{value:.6g}") for value in (match.score, match.probability))
+        landmark, thumbnail = match.landmark or None, match.thumbnail or None
+        return cls(landmark, match.photo, lat, lon, score, probability, thumbnail)
+
+
+@dataclass(frozen=True)
+class Identification:
+    bits: int
+    unknown: bool  # if so, the matches are only the nearest things to it
+    matches: list[Match]
+
+    @classmethod
+    def from_answer(cls, answer: Answer) -> Self:
+        matches = [Match.from_message(match) for match in answer.response.matches]
+        return cls(answer.bits, answer.response.outcome == pb.OUTCOME_UNKNOWN, matches)
+
+
+def identifying(
+    phone: Phone, photo: PhotoSource, at: Place, top: int, thumbnails: bool
+) -> Exchange[Answer]:
+    """The exchange for a caller's photo. With no place given, its EXIF position is the fix."""
+    if not 0 <= top <= MAX_TOP:
+        raise PlacebitsError(f"Ask for 1 to {MAX_TOP} matches.")
+    data = photo if isinstance(photo, bytes) else Description(Path(photo)).data()
+    place = at or exif_position(data)
+    return phone.identify(
+        Description(data), Fix(*place).checked() if place else None, top, thumbnails
+    )
