@@ -85,7 +85,7 @@ def _shadows(scene: Scene, camera: Camera, view: View, to_sun: Floats) -> cv2.ty
 
     step = 2  # a shadow's edge is soft, so every other pixel is enough
     nearness = view.nearness[::step, ::step]
-    columns, rows = np.meshgrid(*(np.arange(0, n, step, np.float32) for n in camera.size))
+    columns, rows = np.meshgrid(*(np.arange(0, n, step, dtype=np.float32) for n in camera.size))
     to_sun_view = sun.matrix() @ np.linalg.inv(camera.matrix())
     seen = cv2.perspectiveTransform(cv2.merge([columns, rows, nearness]), to_sun_view)
     sun_column, sun_row, own = cv2.split(seen)

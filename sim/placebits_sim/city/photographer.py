@@ -13,7 +13,7 @@ from placebits_sim.city.props import person, vehicle
 from placebits_sim.city.render import Camera
 from placebits_sim.city.scene import Panel, Scene, placed
 
-REACH_M = 20.0  # how far up or down the street a landmark is photographed from
+REACH_M = 22.0  # how far up or down the street a landmark is photographed from
 JPEG_QUALITY = 85
 SUPERSAMPLING = 2  # or SIFT would find the steps in slanting edges
 
@@ -32,10 +32,10 @@ class Photographer:
         rng = self._rng
         x = lot.x + rng.uniform(-REACH_M, REACH_M)
         y = -lot.side * rng.uniform(HALF_ROAD_M - 1, HALF_STREET_M - 2.5)
-        target = lot.x + rng.normal(0, 2.5), lot.side * HALF_STREET_M, rng.uniform(5, 8)
+        target = lot.x + rng.normal(0, 3), lot.side * HALF_STREET_M, rng.uniform(5, 8)
         eye = x, y, rng.uniform(1.4, 1.8)
         size = SUPERSAMPLING * self._size[0], SUPERSAMPLING * self._size[1]
-        roll, focal_px = rng.normal(0, 0.03), max(size) * rng.uniform(0.75, 1.15)
+        roll, focal_px = rng.normal(0, 0.03), max(size) * rng.uniform(0.7, 1.35)
         return Camera.aimed(np.array(eye), np.array(target), roll, focal_px, size)
 
     def shoot(self, camera: Camera) -> bytes:
@@ -50,7 +50,7 @@ class Photographer:
         x, y, _ = camera.position
         for lane in -2.2, 2.2, -math.copysign(HALF_ROAD_M - 1, y):
             for along in np.arange(-24, 25, 12) + rng.uniform(-6, 6):
-                if rng.random() < 0.2 and math.hypot(along, lane - y) > 7:
+                if rng.random() < 0.25 and math.hypot(along, lane - y) > 7:
                     panels += placed(
                         pick(rng, self._vehicles), x + along, lane, math.pi * (lane > 0)
                     )
@@ -67,7 +67,7 @@ class Photographer:
         photo = cv2.cvtColor(
             cv2.resize(image, self._size, interpolation=cv2.INTER_AREA), cv2.COLOR_RGBA2BGR
         )
-        blur_x, blur_y = 0.35 + rng.exponential(0.25, 2)
+        blur_x, blur_y = 0.35 + rng.exponential(0.4, 2)
         photo = cv2.GaussianBlur(photo, (0, 0), blur_x, sigmaY=blur_y)
         response = np.linspace(0, 1, 256)[:, None, None] ** rng.uniform(0.8, 1.25)
         levels = 255 * rng.uniform(0.85, 1.15) * response * tint[::-1]
