@@ -35,3 +35,9 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], text: int 
 def note(message: str) -> None:
     """A remark that is not part of the result."""
     typer.echo(message, err=True)
+
+
+def bytes_in_words(count: float) -> str:
+    from rich.filesize import decimal
+
+    return decimal(round(count))

@@ -1,0 +1,1 @@
+"""From photos to a published index, and changes to one."""

@@ -1,0 +1,134 @@
+"""Photos to an index. Until the last step replaces the manifest, an older index stays whole."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from filelock import FileLock, Timeout
+
+from placebits_cloud.building.describing import describe, sample_descriptors
+from placebits_cloud.building.options import BuildOptions
+from placebits_cloud.building.teaching import Assignment, learn_shard, rehearse_shard
+from placebits_cloud.index.index import Index
+from placebits_cloud.index.manifest import Manifest, RegionEntry
+from placebits_cloud.index.references import LABELS, PICTURES, References
+from placebits_cloud.index.store import Store
+from placebits_cloud.learn.calibration import FOLDS, Trial, fit_rule
+from placebits_cloud.learn.regions import learn_atlas, region_members
+from placebits_cloud.learn.vocabulary import learn_vocabulary
+from placebits_cloud.learn.weights import inverse_document_frequency, tf_idf
+from placebits_core.atlas import Atlas
+from placebits_core.collection import read_references
+from placebits_core.errors import PlacebitsError
+from placebits_core.features import FeatureSettings
+from placebits_core.files import claim_folder
+from placebits_core.parallel import in_parallel
+from placebits_proto import codebook_pb2 as pb
+
+REHEARSED_PHOTOS = 4000  # regions are drawn for calibration until they hold this many
+
+
+@dataclass(frozen=True)
+class Built:
+    index: Index
+    skipped: dict[str, str]  # each unreadable photo, and why
+
+
+def build_index(source: Path, folder: Path, options: BuildOptions) -> Built:
+    records = read_references(source)
+    vocabulary = Index.open(options.vocabulary).vocabulary if options.vocabulary else None
+    with sole_writer(claim_folder(folder, "index")):
+        store = Store(folder)
+        if vocabulary is None:
+            descriptors = sample_descriptors(records, FeatureSettings(), options.seed)
+            vocabulary = learn_vocabulary(descriptors, FeatureSettings(), options.seed)
+        vocabulary_file = store.put(vocabulary.to_bytes(), ".pb")
+        photos, skipped = describe(records, store, vocabulary_file, None)
+
+        counts = photos.word_counts(vocabulary.size)
+        idf = inverse_document_frequency(counts)
+        atlas = learn_atlas(photos, tf_idf(counts, idf), options.regions)
+        codecs = options.codec_entries(located=bool(photos.located.any()))
+        catalog = pb.Catalog(codecs=list(codecs), atlas=atlas.to_message())
+        manifest = Manifest(
+            seed=options.seed,
+            use_labels=options.use_labels,
+            features=options.features,
+            catalog=store.put(catalog.SerializeToString(), ".pb"),
+            vocabulary=vocabulary_file,
+            embedder=None,
+            idf=store.put_array(idf),
+            codecs=codecs,
+            regions=store_regions(store, atlas, photos),
+        )
+        index = _calibrated(with_shards(Index(folder, manifest)))
+        index.manifest.publish(folder)
+    return Built(index, skipped)
+
+
+@contextmanager
+def sole_writer(folder: Path) -> Iterator[None]:
+    try:
+        lock = FileLock(folder / ".lock", blocking=False).acquire()
+    except Timeout:
+        raise PlacebitsError(f"Another placebits is writing {folder}. Wait for it.") from None
+    with lock:
+        yield
+
+
+def store_regions(store: Store, atlas: Atlas, photos: References) -> list[RegionEntry]:
+    """The regions by number, each with its references and no shards yet."""
+    regions = []
+    for _, (rows, in_margin) in sorted(region_members(atlas, photos).items()):
+        table = photos.take(rows).table.with_columns(in_margin=pl.Series(in_margin))
+        labels, pictures = (
+            store.put_table(table.select(part.names())) for part in (LABELS, PICTURES)
+        )
+        regions.append(RegionEntry(photos=len(rows), labels=labels, pictures=pictures))
+    return regions
+
+
+def with_shards(index: Index) -> Index:
+    """The index with every codec learnt for each region that has no shards yet."""
+    regions = list(index.manifest.regions)
+    bare = [number for number, region in enumerate(regions) if not region.shards]
+    tasks = [Assignment(index, codec, number) for number in bare for codec in index.manifest.codecs]
+    for task, shard in zip(
+        tasks, in_parallel(learn_shard, tasks, "Learning codebooks"), strict=True
+    ):
+        region = regions[task.region]
+        regions[task.region] = region.model_copy(
+            update={"shards": region.shards | {task.codec: shard}}
+        )
+    return Index(index.folder, index.manifest.model_copy(update={"regions": regions}))
+
+
+def _calibrated(index: Index) -> Index:
+    codecs, regions = index.manifest.codecs, _rehearsed_regions(index)
+    tasks = [
+        (Assignment(index, codec, region), fold)
+        for codec in codecs
+        for region in regions
+        for fold in range(FOLDS)
+    ]
+    trials: dict[str, list[Trial]] = {codec: [] for codec in codecs}
+    for (task, _), found in zip(
+        tasks, in_parallel(rehearse_shard, tasks, "Rehearsing"), strict=True
+    ):
+        trials[task.codec] += found
+    rules = in_parallel(fit_rule, list(trials.values()), "Calibrating")
+    fitted = {
+        codec: entry.model_copy(update={"rule": rule})
+        for (codec, entry), rule in zip(codecs.items(), rules, strict=True)
+    }
+    return Index(index.folder, index.manifest.model_copy(update={"codecs": fitted}))
+
+
+def _rehearsed_regions(index: Index) -> Sequence[int]:
+    drawn = np.random.default_rng(index.manifest.seed).permutation(index.catalog.atlas.regions)
+    photos = np.cumsum([index.manifest.regions[region].photos for region in drawn])
+    chosen: list[int] = drawn[: np.searchsorted(photos, REHEARSED_PHOTOS) + 1].tolist()
+    return chosen

@@ -1,0 +1,60 @@
+"""What a user can choose about a build, checked before any work starts."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from placebits_cloud.index.manifest import CodecEntry
+from placebits_cloud.learn.registry import ALWAYS_BUILT, DEFAULT_METHOD, METHODS
+from placebits_core.errors import PlacebitsError, unknown_name
+
+MIN_BITS, MAX_BITS = 16, 4096  # the least is a byte of position and a byte of picture
+
+
+@dataclass(frozen=True)
+class BuildOptions:
+    codecs: Sequence[str] = ()  # each NAME or NAME:BITS; the first becomes the default
+    features: str = "sift"
+    bits: int | None = None
+    regions: int | None = None
+    vocabulary: Path | None = None  # another index, whose vocabulary to use
+    use_labels: bool = True
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.regions is not None and self.regions < 1:
+            raise PlacebitsError("--regions must be 1 or more.")
+        if self.seed < 0:
+            raise PlacebitsError("--seed must be 0 or more.")
+        self.codec_entries(located=True)
+
+    def codec_entries(self, located: bool) -> dict[str, CodecEntry]:
+        """By the name that users will call each: with its bits only if that tells two apart."""
+        asked = list(dict.fromkeys(map(self._entry, self.codecs or [DEFAULT_METHOD])))
+        uses = Counter(entry.method for entry in asked)
+        entries = {
+            entry.method if uses[entry.method] == 1 else f"{entry.method}:{entry.bits}": entry
+            for entry in asked
+        }
+        free = {name: self._entry(name) for name in ALWAYS_BUILT if located or name != "gps"}
+        return entries | free
+
+    def _entry(self, codec: str) -> CodecEntry:
+        name, colon, given = codec.strip().lower().partition(":")
+        if name not in METHODS:
+            raise unknown_name("codec", name, METHODS)
+        bits = METHODS[name].bits
+        if bits is None:
+            if colon:
+                raise PlacebitsError(f"Codec {name!r} takes no budget. Write --codec {name}.")
+            return CodecEntry(method=name, bits=None)
+        if colon and not given.isdecimal():
+            raise PlacebitsError(f"In {codec!r} the bits must be a whole number, as in {name}:48.")
+        bits = int(given) if colon else bits if self.bits is None else self.bits
+        if not MIN_BITS <= bits <= MAX_BITS:
+            raise PlacebitsError(
+                f"Codec {name!r} cannot have {bits} bits: its smallest size is {MIN_BITS} and "
+                f"its largest {MAX_BITS}."
+            )
+        return CodecEntry(method=name, bits=bits)

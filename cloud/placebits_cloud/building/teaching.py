@@ -1,0 +1,96 @@
+"""The tasks that workers run on one region of an index in the making: learn it, or rehearse."""
+
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from placebits_cloud.building.describing import stored_model
+from placebits_cloud.index.index import Index
+from placebits_cloud.index.manifest import CodecEntry, ShardEntry
+from placebits_cloud.index.references import References
+from placebits_cloud.index.store import wire_name
+from placebits_cloud.learn.calibration import Trial, rehearse
+from placebits_cloud.learn.lesson import Lesson
+from placebits_cloud.learn.registry import METHODS, Needs
+from placebits_cloud.search.postings import pack_postings
+from placebits_core.codebooks.codebook import Codebook
+from placebits_core.codebooks.coder import Coder, Terms
+from placebits_core.description import Description, Model
+from placebits_core.position_grid import PositionGrid
+from placebits_core.vocabulary import Vocabulary
+
+USUAL_POSITION_BYTES = 2
+MAX_POSITION_BYTES = 5
+
+
+class Assignment(NamedTuple):
+    index: Index
+    codec: str
+    region: int
+
+    @property
+    def entry(self) -> CodecEntry:
+        return self.index.manifest.codecs[self.codec]
+
+
+def learn_shard(assignment: Assignment) -> ShardEntry:
+    (index, codec, region), entry = assignment, assignment.entry
+    method, lesson = METHODS[entry.method], _lesson(assignment)
+    learnt, model = method.learn(lesson), _model_file(index, method.needs)
+    codebook = Codebook(
+        codec,
+        region,
+        learnt.coder,
+        _grid(lesson.photos, entry),
+        wire_name(model) if model else b"",
+        wire_name(index.manifest.vocabulary),
+        (entry.bits or 0) // 8,
+    )
+    return ShardEntry(
+        codebook=index.store.put(codebook.data, ".pb"),
+        codebook_bytes=len(codebook.data),
+        postings=index.store.put_array(pack_postings(learnt.postings)),
+        model=model,
+    )
+
+
+def rehearse_shard(task: tuple[Assignment, int]) -> list[Trial]:
+    assignment, fold = task
+    index, method, lesson = assignment.index, METHODS[assignment.entry.method], _lesson(assignment)
+    vocabulary = cast(Vocabulary, stored_model(index.store, index.manifest.vocabulary))
+    model: Model[Any] = vocabulary
+    if method.needs is Needs.VECTOR and index.manifest.embedder:
+        model = stored_model(index.store, index.manifest.embedder)
+
+    def transmit(coder: Coder, row: int) -> Terms | None:
+        photos = lesson.photos
+        known = photos.words(row) if model is vocabulary else photos.vectors[row]
+        code = coder.encode(Description.known({model.name: known}), model)
+        return coder.decode(code[: lesson.code_bits // 8 or None], vocabulary)
+
+    return rehearse(lesson, method.rehearse or method.learn, fold, transmit)
+
+
+def _lesson(assignment: Assignment) -> Lesson:
+    index, manifest = assignment.index, assignment.index.manifest
+    photos, budget_bytes = index.references(assignment.region), (assignment.entry.bits or 0) // 8
+    if budget_bytes and photos.map:
+        budget_bytes -= min(USUAL_POSITION_BYTES, budget_bytes - 1)
+    idf = index.store.array(manifest.idf)
+    return Lesson(photos, idf, 8 * budget_bytes, manifest.use_labels, manifest.seed)
+
+
+def _model_file(index: Index, needs: Needs) -> str | None:
+    files = {Needs.WORDS: index.manifest.vocabulary, Needs.VECTOR: index.manifest.embedder}
+    return files.get(needs)
+
+
+def _grid(photos: References, entry: CodecEntry) -> PositionGrid | None:
+    cells_per_sigma = METHODS[entry.method].cells_per_sigma
+    if not (photos.map and cells_per_sigma):
+        return None
+    half_width_m, half_height_m = np.ceil(np.nanmax(np.abs(photos.xy), axis=0)).astype(int).tolist()
+    # Under a budget, the finest fix may take one byte more than usual, but never the last one.
+    within_budget = min(USUAL_POSITION_BYTES + 1, entry.bits // 8 - 1) if entry.bits else None
+    max_bytes = within_budget or MAX_POSITION_BYTES
+    return PositionGrid(photos.map, half_width_m, half_height_m, cells_per_sigma, max_bytes)

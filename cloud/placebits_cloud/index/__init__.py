@@ -1,0 +1,1 @@
+"""An index on disk: immutable files named by their content, and one manifest."""

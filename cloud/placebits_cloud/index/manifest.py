@@ -1,0 +1,84 @@
+"""The one file of an index that changes. Replacing it is what publishes a new index."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, StringConstraints
+
+from placebits_cloud.index.store import DamagedIndexError, Store
+from placebits_cloud.search.rule import Rule
+from placebits_core.errors import PlacebitsError
+from placebits_core.files import write_atomically
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+
+File = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{32}\.[a-z]+$")]
+
+
+class Entry(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class CodecEntry(Entry):
+    method: str
+    bits: int | None  # the budget, for a method that takes one
+    rule: Rule = Rule()
+
+
+class ShardEntry(Entry):
+    """One region under one codec."""
+
+    codebook: File
+    codebook_bytes: int
+    postings: File
+    model: File | None  # what the phone needs beside the codebook
+
+
+class RegionEntry(Entry):
+    photos: int  # the margin's included
+    labels: File
+    pictures: File
+    shards: dict[str, ShardEntry] = {}
+
+
+class Manifest(Entry):
+    format: Literal[1] = 1
+    seed: int
+    use_labels: bool
+    features: str
+    catalog: File
+    vocabulary: File
+    embedder: File | None
+    idf: File
+    codecs: dict[str, CodecEntry]  # the default first
+    regions: list[RegionEntry] = []  # by number
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        path = folder / MANIFEST
+        if not path.is_file():
+            raise PlacebitsError(f"{folder} is not an index. Make one with `placebits build`.")
+        try:
+            document = json.loads(path.read_bytes())
+            if document["format"] > FORMAT:
+                raise PlacebitsError(
+                    f"{folder} has index format {document['format']}, and this release reads up "
+                    f"to {FORMAT}. Upgrade placebits."
+                )
+            return cls.model_validate(document)
+        except (ValueError, KeyError, TypeError):
+            raise DamagedIndexError(path, "is not a manifest") from None
+
+    def publish(self, folder: Path) -> None:
+        write_atomically(folder / MANIFEST, self.model_dump_json(indent=1).encode())
+        Store(folder).keep_only(set(self.files()))
+
+    def files(self) -> Iterator[str]:
+        yield from filter(None, [self.catalog, self.vocabulary, self.embedder, self.idf])
+        for region in self.regions:
+            yield from (region.labels, region.pictures)
+            for shard in region.shards.values():
+                yield from (shard.codebook, shard.postings)

@@ -1,0 +1,133 @@
+"""The reference photos of a region: all that is needed to search them or learn from them again."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+from scipy.spatial import KDTree
+
+from placebits_core.arrays import Bools, Floats, Ints
+from placebits_core.geography import LocalMap, points_of
+from placebits_core.vocabulary import Words
+
+SAME_PLACE_M = 25.0  # photos with no landmark show the same place if taken this close
+
+# Searching needs only the labels, so they are stored apart from the far larger pictures.
+LABELS = pl.Schema(
+    {
+        "photo": pl.String(),
+        "landmark": pl.String(),  # empty if it has none
+        "group": pl.String(),
+        "lat": pl.Float64(),  # NaN if it has none
+        "lon": pl.Float64(),
+        "in_margin": pl.Boolean(),  # taken just outside this region
+    }
+)
+PICTURES = pl.Schema(dict.fromkeys(["words", "word_places", "vector", "thumbnail"], pl.Binary()))
+
+
+def picture_row(words: Words, vector: Floats, thumbnail: bytes) -> tuple[bytes, ...]:
+    packed = words.ids.astype("<i4"), words.places.astype("<f2"), vector.astype("<f2")
+    return (*(array.tobytes() for array in packed), thumbnail)
+
+
+@dataclass(frozen=True, eq=False)
+class References:
+    table: pl.DataFrame
+
+    def __len__(self) -> int:
+        return self.table.height
+
+    def take(self, rows: Ints) -> Self:
+        return type(self)(self.table[rows])
+
+    @cached_property
+    def lat(self) -> Floats:
+        return self.table["lat"].to_numpy()
+
+    @cached_property
+    def lon(self) -> Floats:
+        return self.table["lon"].to_numpy()
+
+    @cached_property
+    def located(self) -> Bools:
+        return np.isfinite(self.lat)
+
+    @cached_property
+    def points(self) -> Floats:
+        return points_of(self.lat, self.lon)
+
+    @cached_property
+    def map(self) -> LocalMap | None:
+        """The region's own flat map, centred on the box around its photos."""
+        if not self.located.any():
+            return None
+        lat, lon = self.lat[self.located], self.lon[self.located]
+        rough = LocalMap.around(lat, lon)
+        xy = np.column_stack(rough.to_metres(lat, lon))
+        centre = rough.to_degrees(*(xy.min(axis=0) + xy.max(axis=0)) / 2)
+        return LocalMap(*(round(float(degrees), 6) for degrees in centre))
+
+    @cached_property
+    def xy(self) -> Floats:
+        if self.map is None:
+            return np.full((len(self), 2), np.nan)
+        return np.column_stack(self.map.to_metres(self.lat, self.lon))
+
+    @cached_property
+    def landmarks(self) -> Ints:
+        """For each photo, the row of the first photo of its landmark, or -1 if it has none."""
+        return self._first_rows("landmark")
+
+    @cached_property
+    def groups(self) -> Ints:
+        """For each photo, the row of the first photo of its group, which may be itself."""
+        first = self._first_rows("group")
+        return np.where(first < 0, np.arange(len(self)), first)
+
+    @cached_property
+    def peer_counts(self) -> Ints:
+        """For each photo, how many show the same landmark or place, itself included."""
+        labelled = self.landmarks >= 0
+        counts = np.ones(len(self), np.int64)
+        counts[labelled] = np.bincount(self.landmarks[labelled])[self.landmarks[labelled]]
+        if (by_place := ~labelled & self.located).any():
+            points = self.points[by_place]
+            counts[by_place] = KDTree(points).query_ball_point(
+                points, SAME_PLACE_M, return_length=True
+            )
+        return counts
+
+    def same_place(self, row: int, use_labels: bool = True) -> Bools:
+        """Which photos would be a right answer to this one."""
+        if use_labels and self.landmarks[row] >= 0:
+            return np.equal(self.landmarks, self.landmarks[row])
+        return np.linalg.norm(self.points - self.points[row], axis=1) <= SAME_PLACE_M
+
+    def words(self, row: int) -> Words:
+        ids = np.frombuffer(self.table["words"][row], "<i4")
+        return Words(ids, np.frombuffer(self.table["word_places"][row], "<f2").reshape(-1, 2))
+
+    def word_counts(self, vocabulary_size: int) -> sparse.csr_array:
+        """Photos by words."""
+        ids = np.frombuffer(b"".join(self.table["words"]), "<i4").copy()
+        starts = np.cumulative_sum(self.table["words"].bin.size() // 4, include_initial=True)
+        shape = len(self), vocabulary_size
+        counts = sparse.csr_array((np.ones(len(ids), np.float32), ids, starts.astype(int)), shape)
+        counts.sum_duplicates()
+        return counts
+
+    @cached_property
+    def vectors(self) -> Floats:
+        packed = np.frombuffer(b"".join(self.table["vector"]), "<f2")
+        return packed.reshape(len(self), -1).astype(np.float32)
+
+    def _first_rows(self, column: str) -> Ints:
+        first = pl.int_range(pl.len()).alias("row")
+        rows = self.table.select(column, first).select(
+            pl.when(pl.col(column) != "").then(pl.col("row").min().over(column)).otherwise(-1)
+        )
+        return rows.to_series().to_numpy()

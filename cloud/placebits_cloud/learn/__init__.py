@@ -1,0 +1,1 @@
+"""Learning an index: regions, vocabulary, and one file for each method."""

@@ -1,0 +1,110 @@
+"""Fitting the rule that weighs picture against position, on references held out in turn.
+
+Each rehearsal learns a codebook without some references, and sends those as queries through real
+bytes. Near-copies leave together, or the picture would look better than it is. So do a few whole
+landmarks, which show what a photo of something unknown looks like.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+
+from placebits_cloud.index.references import References
+from placebits_cloud.learn.lesson import Learner, Lesson
+from placebits_cloud.search.postings import pack_postings, visual_scores
+from placebits_cloud.search.rule import Rule
+from placebits_cloud.search.weighing import posterior, spots_of
+from placebits_core.arrays import Bools, Floats, Ints, frozen
+from placebits_core.codebooks.coder import Coder, Terms
+from placebits_core.position_grid import NOWHERE, Whereabouts
+
+FOLDS = 3
+UNKNOWN_EVERY = 12  # each fold leaves out one landmark in this many
+UNKNOWN_SHARE = 0.2  # of users' photos, assumed
+FIX_ERRORS_M = (10.0, 30.0)
+MAX_TRIALS = 300  # in one rehearsal
+
+
+class Trial(NamedTuple):
+    scores: Floats
+    spots: Floats
+    where: Whereabouts
+    right: Ints  # the right references; for an unknown photo, the place after the last
+
+
+def rehearse(
+    lesson: Lesson, learn: Learner, fold: int, transmit: Callable[[Coder, int], Terms | None]
+) -> list[Trial]:
+    """`transmit` gives what the cloud would decode of one of the lesson's photos."""
+    photos, rng = lesson.photos, np.random.default_rng([lesson.seed, fold])
+    held_out = _held_out(photos, fold, lesson.seed)
+    kept = np.flatnonzero(~held_out)
+    if not len(kept) or not held_out.any():
+        return []
+    training = photos.take(kept)
+    learnt = learn(replace(lesson, photos=training))
+    postings, spots = frozen(pack_postings(learnt.postings)), spots_of(training)
+    trials = []
+    for row in rng.permutation(np.flatnonzero(held_out))[:MAX_TRIALS].tolist():
+        terms = transmit(learnt.coder, row)
+        if terms is None or (photos.landmarks[row] < 0 and not photos.located[row]):
+            continue  # no query, or no way to tell a right answer
+        scores = visual_scores(postings, terms.ids, terms.weights, len(kept))
+        right = np.flatnonzero(photos.same_place(row)[kept])
+        right = right if len(right) else np.array([len(kept)])
+        trials += [
+            Trial(scores, spots, where, right) for where in _fixes(training, photos, row, rng)
+        ]
+    return trials
+
+
+def _held_out(photos: References, fold: int, seed: int) -> Bools:
+    """A third of the groups, spread evenly over the landmarks, and some landmarks altogether."""
+    draw = np.random.default_rng(seed).permutation(len(photos))
+    groups = np.unique(photos.groups)
+    turn = np.empty(len(photos), int)
+    turn[groups[np.lexsort((draw[groups], photos.landmarks[groups]))]] = np.arange(len(groups))
+    unknown = (photos.landmarks >= 0) & (draw[photos.landmarks] % UNKNOWN_EVERY == fold)
+    held_out: Bools = (turn[photos.groups] % FOLDS == fold) | unknown
+    return held_out
+
+
+def _fixes(
+    training: References, photos: References, row: int, rng: np.random.Generator
+) -> list[Whereabouts]:
+    if not (training.map and photos.located[row]):
+        return [NOWHERE]
+    x, y = training.map.to_metres(float(photos.lat[row]), float(photos.lon[row]))
+    return [
+        Whereabouts(rng.normal(x, error_m), rng.normal(y, error_m), error_m**2)
+        for error_m in FIX_ERRORS_M
+    ]
+
+
+def fit_rule(trials: Sequence[Trial]) -> Rule:
+    """The rule under which the right answers were likeliest, near a cautious one where few say."""
+    unknown = np.array([trial.right[0] == len(trial.scores) for trial in trials], bool)
+    weights = np.where(unknown, UNKNOWN_SHARE, 1 - UNKNOWN_SHARE) * len(trials)
+    weights /= np.where(unknown, unknown.sum(), (~unknown).sum())
+    weights = np.minimum(weights, 3)  # a handful of one kind must not speak for hundreds
+    unit = float(np.mean([trial.scores.std() for trial in trials] or [0])) or 1.0
+    cautious = Rule()
+    start = np.array([0, 1, cautious.doubt, np.log(cautious.spread_m)])
+    leeway = np.array([1.5, 0.5, 3, 0.5])
+
+    def rule_at(point: Floats) -> tuple[float, ...]:
+        log_sharpness, baseline, doubt, log_spread = point.tolist()
+        return float(np.exp(log_sharpness)) / unit, baseline, doubt, float(np.exp(log_spread))
+
+    def loss(point: Floats) -> float:
+        rule = rule_at(point)
+        chances = [posterior(*trial[:3], rule)[trial.right].sum() for trial in trials]
+        # The floor keeps a wrongly labelled photo from deciding the fit.
+        surprise = -weights @ np.log(np.add(chances, 1e-4))
+        return float(surprise + (((point - start) / leeway) ** 2).sum() / 2)
+
+    best = minimize(loss, start, method="L-BFGS-B", options={"ftol": 1e-5}).x
+    return Rule(*(float(f"{value:.4g}") for value in rule_at(best)))

@@ -1,0 +1,144 @@
+"""Visual-aware spectral clustering of a city into regions (Ji et al. 2011, section 4.1).
+
+The graph's nodes are cells of photos, joined within an ε-ball. The paper cuts it into all regions
+at once, which takes an eigenvector for each. We cut the heaviest part in two until none is too
+heavy: that takes three, and lets the number of regions follow the data.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components, laplacian
+from scipy.sparse.linalg import eigsh
+from scipy.spatial import KDTree
+
+from placebits_cloud.index.references import References
+from placebits_cloud.learn.weights import unit_rows
+from placebits_core.arrays import Bools, Floats, Ints
+from placebits_core.atlas import CITY_WIDE, Atlas
+from placebits_core.errors import PlacebitsError
+from placebits_core.geography import degrees_of
+
+CELL_M = 80.0
+EPSILON_M = 300.0
+MAX_PLACES = 40  # the paper's regions average 24 landmarks
+MAX_EXTENT_M = 2500.0  # beyond it, a fix good to 30 m no longer fits in two bytes
+MARGIN_M = 120.0  # four standard deviations of such a fix
+
+
+@dataclass(frozen=True)
+class Cells:
+    points: Floats
+    places: Floats  # how many landmarks or distinct spots each holds
+    histograms: sparse.csr_array
+
+    def take(self, rows: Ints) -> "Cells":
+        return Cells(self.points[rows], self.places[rows], self.histograms[rows])
+
+
+def learn_atlas(photos: References, histograms: sparse.csr_array, count: int | None) -> Atlas:
+    located = np.flatnonzero(photos.located)
+    cells = _cells(photos.points[located], 1 / photos.peer_counts[located], histograms[located])
+    most = max(len(cells.points), 1)
+    if count and count > most:
+        raise PlacebitsError(
+            f"--regions {count} is too many: the photos' positions allow at most {most}."
+        )
+    parts = _partition(cells, count) if len(located) else []
+    if len(parts) <= 1:
+        return Atlas(np.empty(0), np.empty(0), np.empty(0, np.int32))
+    lat, lon = degrees_of(cells.points[np.concatenate(parts)])
+    numbers = np.repeat(np.arange(len(parts)) + 1, [len(part) for part in parts])
+    return Atlas.from_message(Atlas(lat, lon, numbers).to_message())  # rounded as phones hold it
+
+
+def region_members(atlas: Atlas, photos: References) -> dict[int, tuple[Ints, Bools]]:
+    """Each region's rows, and which are only in its margin. A photo with no position is in all."""
+    located, anywhere = np.flatnonzero(photos.located), np.flatnonzero(~photos.located)
+    points, home = photos.points[located], np.full(len(photos), -1)
+    home[located] = atlas.locate(points)
+    nearby = np.column_stack([home[located], *(atlas.around(points, MARGIN_M / n) for n in (1, 2))])
+    rows_by_region = sparse.csr_array(
+        (np.ones(nearby.size), (nearby.ravel(), np.repeat(located, nearby.shape[1]))),
+        shape=(max(atlas.regions) + 1, len(photos)),
+    )
+    members = {}
+    for region in atlas.regions:
+        rows = np.union1d(rows_by_region[[region]].indices, anywhere)
+        members[region] = rows, photos.located[rows] & (home[rows] != region)
+    return members | {CITY_WIDE: (np.arange(len(photos)), np.zeros(len(photos), bool))}
+
+
+def _cells(points: Floats, places: Floats, histograms: sparse.csr_array) -> Cells:
+    keys, cell = np.unique(np.floor(points / CELL_M), axis=0, return_inverse=True)
+    shape = len(keys), len(points)
+    summing = sparse.csr_array((np.ones(len(points)), (cell, np.arange(len(points)))), shape)
+    centres = summing @ points / summing.sum(axis=1)[:, None]
+    return Cells(centres, summing @ places, unit_rows(summing @ histograms))
+
+
+def _partition(cells: Cells, count: int | None) -> list[Ints]:
+    def overload(part: Ints) -> float:
+        if len(part) == 1:
+            return 0.0
+        extent_m = float(np.linalg.norm(np.ptp(cells.points[part], axis=0)))
+        return max(float(cells.places[part].sum()) / MAX_PLACES, extent_m / MAX_EXTENT_M)
+
+    parts: list[Ints] = [np.arange(len(cells.points))]
+    loads = [overload(parts[0])]
+    while len(parts) < count if count else max(loads) > 1:
+        heaviest = int(np.argmax(loads))
+        part = parts[heaviest]
+        side = _bisect(cells.take(part))
+        parts[heaviest : heaviest + 1] = halves = [part[side], part[~side]]
+        loads[heaviest : heaviest + 1] = map(overload, halves)
+    return parts
+
+
+def _bisect(cells: Cells) -> Bools:
+    tree = KDTree(cells.points)
+    affinity = sparse.csr_array(
+        tree.sparse_distance_matrix(tree, EPSILON_M, output_type="coo_matrix")
+    )
+    affinity.data = np.exp(-2 * (affinity.data / EPSILON_M) ** 2)
+    islands, island = connected_components(affinity, directed=False)
+    if islands > 1:  # the spectrum says nothing of which islands belong together, and the map does
+        sums = np.column_stack([np.bincount(island, axis) for axis in cells.points.T])
+        centres = (sums / np.bincount(island)[:, None])[island]
+        return _along_main_axis(centres)
+    spectral = _embed(affinity)
+    side = spectral[:, 0] > np.median(spectral[:, 0])
+    for _ in range(10):
+        near, far = (_distances(cells, spectral, members) for members in (side, ~side))
+        if not 0 < np.count_nonzero(near < far) < len(side):
+            break
+        side = near < far
+    return side
+
+
+def _along_main_axis(points: Floats) -> Bools:
+    offsets = points - points.mean(axis=0)
+    along = offsets @ np.linalg.svd(offsets, full_matrices=False).Vh[0]
+    side: Bools = along > 0
+    return side
+
+
+def _embed(affinity: sparse.csr_array) -> Floats:
+    """The smoothest eigenvectors of the normalised Laplacian, the smoother the longer."""
+    matrix, root_degrees = laplacian(affinity, normed=True, return_diag=True)
+    if matrix.shape[0] < 200:
+        values, vectors = np.linalg.eigh(matrix.toarray())
+    else:
+        values, vectors = eigsh(matrix.tocsc(), 3, sigma=-1e-3, v0=np.ones(matrix.shape[0]))
+    smoothest = np.argsort(values)[1:3]
+    embedded: Floats = vectors[:, smoothest] / root_degrees[:, None] / np.sqrt(values[smoothest])
+    return embedded
+
+
+def _distances(cells: Cells, spectral: Floats, members: Bools) -> Floats:
+    """Visual distance times spectral distance, from each cell to a cluster (equation 37)."""
+    look = cells.histograms.T @ members
+    visual = 1 - cells.histograms @ look / max(np.linalg.norm(look), 1e-12)
+    product: Floats = visual * np.linalg.norm(spectral - spectral[members].mean(axis=0), axis=1)
+    return product

@@ -1,0 +1,35 @@
+"""Every method, by name. Nothing else in placebits branches on these names."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from placebits_cloud.learn import boost, unlearnt
+from placebits_cloud.learn.lesson import Learner
+
+
+class Needs(Enum):
+    """What the phone makes of a photo before the codebook sees it."""
+
+    NOTHING = auto()
+    WORDS = auto()
+    VECTOR = auto()
+
+
+@dataclass(frozen=True)
+class Method:
+    learn: Learner
+    needs: Needs
+    bits: int | None = 48  # the default budget; None if no budget binds it
+    cells_per_sigma: float = 1.5  # rounding a fix this finely adds 4% to its variance; 0 sends none
+    rehearse: Learner | None = None  # stands in when calibrating, for which no pixels are kept
+
+
+METHODS = {
+    "boost": Method(boost.learn, Needs.WORDS),
+    "thc": Method(unlearnt.tree_histogram, Needs.WORDS, None),
+    "jpeg": Method(unlearnt.whole_photo, Needs.NOTHING, None, rehearse=unlearnt.tree_histogram),
+    "gps": Method(unlearnt.no_photo, Needs.NOTHING, None, cells_per_sigma=10),
+    "region-only": Method(unlearnt.no_photo, Needs.NOTHING, None, cells_per_sigma=0),
+}
+DEFAULT_METHOD = "boost"
+ALWAYS_BUILT = ("thc", "jpeg", "gps", "region-only")  # the yardsticks, which cost almost nothing

@@ -1,0 +1,1 @@
+"""Answering queries: visual scores first, then a cheap weighing with the position."""

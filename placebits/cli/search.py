@@ -1,0 +1,83 @@
+"""placebits search"""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from placebits.cli.output import AsJson, print_json, print_table
+from placebits_core.errors import PlacebitsError, UnreadablePhotoError
+
+if TYPE_CHECKING:
+    from placebits_core.geography import Fix
+    from placebits_edge.identification import Identification
+
+NoPosition = Annotated[
+    bool, Option("--no-position", help="Use the fix only to choose the region, and never send it.")
+]
+Refine = Annotated[
+    int, Option(metavar="BYTES", min=0, help="Send up to this much more when the cloud is unsure.")
+]
+
+
+def search(
+    index: Annotated[str, Argument(help="An index's folder.")],
+    photo: Annotated[Path, Argument(help="JPEG, HEIC, PNG, WebP or TIFF.")],
+    at: Annotated[
+        str | None,
+        Option(metavar="LAT,LON[,METRES]", help="Where it was taken. By default, from its EXIF."),
+    ] = None,
+    codec: Annotated[str, Option(metavar="NAME", help="By default, the index's first.")] = "",
+    top: Annotated[int, Option(min=1, help="How many matches.")] = 3,
+    no_position: NoPosition = False,
+    refine: Refine = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Find the landmark in a photo.
+
+    Example: placebits search city.index photo.jpg --at 45.7517,21.2248
+    """
+    from placebits.local import LocalClient
+    from placebits_edge.settings import PhoneSettings
+
+    settings = PhoneSettings(codec, send_position=not no_position, refine_bytes=refine)
+    try:
+        found = LocalClient(index, settings).identify(photo, _fix(at) if at else None, top)
+    except UnreadablePhotoError as cause:
+        raise PlacebitsError(f"{photo}: {cause}") from None
+    if as_json:
+        document = asdict(found)
+        for match in document["matches"]:
+            del match["thumbnail"]
+        return print_json(document)
+    return _print(found)
+
+
+def _fix(text: str) -> "Fix":
+    from placebits_core.geography import Fix
+
+    try:
+        return Fix(*map(float, text.replace(",", " ").split()))
+    except (TypeError, ValueError):
+        raise PlacebitsError(
+            f"--at {text!r} is not a position. Write latitude and longitude in degrees, with "
+            "decimal points, as in --at 45.7517,21.2248"
+        ) from None
+
+
+def _print(found: "Identification") -> None:
+    if not found.matches:
+        return print("No match: the photo has no features.")
+    verdict = "Unknown: probably nothing in the index. The nearest" if found.unknown else "Matches"
+    print(f"{verdict}, from a query of {found.bits:,} bits:")
+    rows = [
+        [
+            match.landmark or "",
+            match.photo,
+            "" if match.lat is None else f"{match.lat:.6f}, {match.lon:.6f}",
+            f"{match.probability:.1%}",
+        ]
+        for match in found.matches
+    ]
+    return print_table(["Landmark", "Photo", "Position", "Probability"], rows, text=2)

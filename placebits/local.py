@@ -1,0 +1,25 @@
+"""Searching an index on this machine, through the same phone and cloud that talk over gRPC."""
+
+from pathlib import Path
+
+from placebits_cloud.cloud import Cloud
+from placebits_cloud.index.index import Index
+from placebits_edge.identification import Identification, PhotoSource, Place, identifying
+from placebits_edge.phone import Phone
+from placebits_edge.settings import PhoneSettings
+from placebits_edge.steps import drive
+from placebits_sim.in_process import InstalledModels
+
+
+class LocalClient:
+    """Keeps an index open for many searches."""
+
+    def __init__(self, index: Path | str, settings: PhoneSettings | None = None) -> None:
+        self._cloud = Cloud(Index.open(index))
+        self._phone = Phone(settings or PhoneSettings(), InstalledModels(self._cloud))
+
+    def identify(
+        self, photo: PhotoSource, at: Place = None, top: int = 3, thumbnails: bool = False
+    ) -> Identification:
+        exchange = identifying(self._phone, photo, at, top, thumbnails)
+        return Identification.from_answer(drive(exchange, self._cloud.respond))

@@ -1,0 +1,36 @@
+"""What counts as a right answer, in evaluation, simulation and load tests alike."""
+
+import math
+
+import numpy as np
+
+from placebits_cloud.index.references import SAME_PLACE_M, References
+from placebits_core.arrays import Bools
+from placebits_core.collection import PhotoRecord
+from placebits_core.geography import earth_centred
+from placebits_proto import services_pb2 as pb
+
+
+def has_truth(query: PhotoRecord) -> bool:
+    return bool(query.landmark) or query.lat is not None
+
+
+def is_right(query: PhotoRecord, match: pb.Match, within_m: float = SAME_PLACE_M) -> bool:
+    """The same landmark or, where either photo has none, taken close enough."""
+    if query.landmark and match.landmark:
+        return query.landmark == match.landmark
+    if query.lat is None or query.lon is None or not match.HasField("lat"):
+        return False
+    taken, matched = earth_centred(query.lat, query.lon), earth_centred(match.lat, match.lon)
+    return math.dist(taken, matched) <= within_m
+
+
+def right_references(query: PhotoRecord, photos: References, within_m: float) -> Bools:
+    """`is_right`, for every reference at once."""
+    close = np.zeros(len(photos), bool)
+    if query.lat is not None and query.lon is not None:
+        taken = earth_centred(query.lat, query.lon)
+        close = np.linalg.norm(photos.points - taken, axis=1) <= within_m
+    if not query.landmark:
+        return close
+    return np.where(photos.landmarks >= 0, photos.table["landmark"] == query.landmark, close)
