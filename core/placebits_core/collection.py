@@ -132,9 +132,9 @@ def _read_manifest(source: Path) -> list[PhotoRecord]:
     landmarks, groups, is_query = table.labels("landmark"), table.labels("group"), _splits(table)
     first: dict[Path, tuple[int, PhotoRecord]] = {}
     for row, path in enumerate(paths):
-        position = (None, None) if np.isnan(lat[row]) else (float(lat[row]), float(lon[row]))
+        north, east = (None, None) if np.isnan(lat[row]) else (float(lat[row]), float(lon[row]))
         name = _name(path, folder)
-        record = PhotoRecord(path, name, landmarks[row], *position, is_query[row], groups[row])
+        record = PhotoRecord(path, name, landmarks[row], north, east, is_query[row], groups[row])
         line, earlier = first.setdefault(path, (table.lines[row], record))
         if earlier != record:
             raise table.error(row, f"{name} is also on line {line}, with other values. Keep one.")
@@ -205,4 +205,5 @@ def _positions(table: Table, paths: list[Path]) -> tuple[Floats, Floats]:
 def _swapped(positions: Floats, expected: Floats) -> Bools:
     as_given = np.abs(positions - expected).max(axis=-1)
     exchanged = np.abs(positions[..., ::-1] - expected).max(axis=-1)
-    return (exchanged < SAME_TOWN_DEGREES) & (as_given > 5 * SAME_TOWN_DEGREES)
+    swapped: Bools = (exchanged < SAME_TOWN_DEGREES) & (as_given > 5 * SAME_TOWN_DEGREES)
+    return swapped

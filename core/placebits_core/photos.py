@@ -29,7 +29,7 @@ TURN_UPRIGHT = {
 }
 
 pillow_heif.register_heif_opener()
-# Pillow warns of large photos and odd tags, both dealt with here. The user's own filters come first.
+# Pillow warns of large photos and odd tags, both dealt with here. A user's filters come first.
 warnings.filterwarnings("ignore", module=r"PIL\.(Image|TiffImagePlugin)$", append=True)
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, SupportsIndex
 
 import numpy as np
 
@@ -42,8 +42,9 @@ class Table:
     lines: list[int]
     headings: dict[str, str]  # as the file spells them
     cells: dict[str, list[str]]
+    others: dict[str, str]  # each unwanted column's heading, and its last cell as a sample
 
-    def error(self, row: int, problem: str) -> PlacebitsError:
+    def error(self, row: SupportsIndex, problem: str) -> PlacebitsError:
         return PlacebitsError(f"{self.path}, line {self.lines[row]}: {problem}")
 
     def text(self, column: str) -> list[str]:
@@ -81,10 +82,10 @@ def folded(name: str) -> str:
 def read_file(path: Path, first_bytes: int | None = None) -> bytes:
     """The bytes of a manifest or trace, or the first few."""
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
+        if (size_bytes := path.stat().st_size) > MAX_FILE_BYTES:
             raise PlacebitsError(f"{path} is over {MAX_FILE_BYTES // 10**6} MB. Split it up.")
         with path.open("rb") as file:
-            return file.read(first_bytes or MAX_FILE_BYTES)
+            return file.read(first_bytes or size_bytes)
     except OSError as error:
         raise PlacebitsError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
 
@@ -104,18 +105,20 @@ def read_table(path: Path, wanted: Headings, required: Sequence[Sequence[str]]) 
     header_line, separator, header = _find_header(path, wanted, required)
     places = _places(header, wanted)
     _check_header(f"{path}, line {header_line}", header, wanted, places)
-    table = Table(
-        path, [], {name: header[at] for name, at in places.items()}, {name: [] for name in places}
-    )
-    columns = [(table.cells[name], at) for name, at in places.items()]
+    lines, row = [], header
+    cells: dict[str, list[str]] = {name: [] for name in places}
     for line, row in _rows(path, header_line, separator, header):
-        table.lines.append(line)
-        for cells, at in columns:
+        lines.append(line)
+        for name, at in places.items():
             cell = row[at].strip()
-            cells.append(re.sub(f"^'(?={FORMULA_START})", "", cell) if "'" in cell else cell)
-    if not table.lines:
+            cells[name].append(re.sub(f"^'(?={FORMULA_START})", "", cell) if "'" in cell else cell)
+    if not lines:
         raise PlacebitsError(f"{path} has no rows below its header.")
-    return table
+    if folded(row[0]).rstrip(":") in ("total", "totals", "sum"):
+        raise PlacebitsError(f"{path}, line {lines[-1]}: this is a row of totals. Delete it.")
+    headings = {name: header[at] for name, at in places.items()}
+    others = {heading: row[at] for at, heading in enumerate(header) if at not in places.values()}
+    return Table(path, lines, headings, cells, others)
 
 
 def write_csv(frame: "pl.DataFrame", path: Path) -> None:
@@ -130,7 +133,8 @@ def write_csv(frame: "pl.DataFrame", path: Path) -> None:
 
 
 def _one_line(text: str) -> str:
-    return " ".join(text.split())
+    """Text with single spaces, and nothing that a terminal would act on."""
+    return " ".join(re.sub(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f]", "", text).split())
 
 
 def _number(cell: str, decimal_mark: str) -> float:
@@ -155,20 +159,17 @@ def _find_header(
     path: Path, wanted: Headings, required: Sequence[Sequence[str]]
 ) -> tuple[int, str, list[str]]:
     """The line and separator that give the most known headings, so that titles are passed over."""
-    best, most_known = None, 0
+    best, best_rank = None, (False, 1)
     for line, text in enumerate(islice(read_lines(path), MAX_HEADER_LINE), start=1):
-        # A title in prose may well hold the word "photo", so spaces do not split a lone heading.
         for separator in SEPARATORS:
-            cells = csv.reader(
-                [text[:MAX_HEADER_CHARACTERS].rstrip("\n")],
-                delimiter=separator,
-                skipinitialspace=True,
-            )
-            header = [cell.strip() for cell in next(cells)]
+            start = [text[:MAX_HEADER_CHARACTERS].rstrip("\n")]
+            cells = next(csv.reader(start, delimiter=separator, skipinitialspace=True))
+            header = [cell.strip() for cell in cells]
             known = _places(header, wanted).keys()
-            enough = any(known >= set(names) for names in required)
-            if enough and len(known) > max(most_known, separator == " "):
-                best, most_known = (line, separator, header), len(known)
+            # Spaces come last, and need two headings: a title may well be "Landmark photo list".
+            rank = separator != " ", len(known)
+            if rank > best_rank and any(known >= set(names) for names in required):
+                best, best_rank = (line, separator, header), rank
     if best is None:
         names = " and ".join(repr(name) for name in required[0])
         raise PlacebitsError(

@@ -13,6 +13,7 @@ from placebits_sim.traces.trace import Recording, Trace, TraceError
 
 LONGEST_PAUSE_S = 1200.0
 FASTEST_M_PER_S = 350.0  # an airliner with a tail wind
+MOTORWAY_M_PER_S = 40.0
 UNUSUAL = 5  # times a recording's own median speed, or its median time between fixes
 JUMP_M = 100.0  # a shorter hop is ordinary GPS error, however quick
 JUMP_M_PER_S = 25.0
@@ -37,7 +38,7 @@ def clean(recording: Recording, speed_m_per_s: float, longest_pause_s: float) ->
 
     order = np.argsort(time_s, kind="stable")
     _check_speed(time_s[order], points[order], recording.name)
-    distinct = order[np.diff(time_s[order], prepend=-np.inf) > 1e-6]
+    distinct = order[np.diff(time_s[order], prepend=-np.inf) > 1e-5]
     kept = distinct[~_wild(time_s[distinct], points[distinct])]
     counts = {
         f"points timed by distance, or at {speed_m_per_s:g} m/s": np.sum(~timed),
@@ -86,7 +87,7 @@ def _has_fix(lat: Floats, lon: Floats, mover: str) -> Bools:
 def _timed(time_s: Floats) -> Bools:
     """Which times to believe. Some exporters stamp one instant on every point."""
     timed = np.isfinite(time_s)
-    return timed & (timed.sum() < 2 or np.ptp(time_s[timed]) > 0.01)
+    return timed if timed.sum() < 2 or np.ptp(time_s[timed]) > 0.01 else np.zeros_like(timed)
 
 
 def _filled(time_s: Floats, timed: Bools, points: Floats, speed_m_per_s: float) -> Floats:
@@ -124,8 +125,9 @@ def _wild(time_s: Floats, points: Floats) -> Bools:
             continue
         backs = jumps[n + 1 : n + 1 + LONGEST_WILD_RUN]
         across_m = np.linalg.norm(points[backs + 1] - points[out], axis=1)
-        returns = (backs - out <= LONGEST_WILD_RUN) & (2 * across_m < steps_m[out])
         before, after = out + 1, len(steps_m) - out
+        is_short = backs - out <= min(LONGEST_WILD_RUN, before)  # or it is the start that is wild
+        returns = is_short & (2 * across_m < steps_m[out])
         if returns.any():
             settled = backs[returns.argmax()]
             wild[out + 1 : settled + 1] = True
@@ -151,20 +153,20 @@ def _with_outages(trace: Trace, lost_s: Floats, holds_ends: bool) -> Trace:
 
 
 def _without_pauses(trace: Trace, speed_m_per_s: float, longest_pause_s: float) -> list[Trace]:
-    """Cross each long pause at the mover's usual pace, or start a new trace if that is long too."""
+    """Shorten each long gap to the time that the mover's usual pace takes to cross it, at most
+    `longest_pause_s`. Where that is too far to drive, a new trace starts."""
     gaps_s, steps_m = np.diff(trace.time_s), _steps_m(points_of(trace.lat, trace.lon))
-    speeds = steps_m / gaps_s
+    paused = gaps_s > max(longest_pause_s, UNUSUAL * _median(gaps_s))
+    speeds = (steps_m / gaps_s)[~paused]
     pace = max(speed_m_per_s, _median(speeds[speeds > speed_m_per_s / 2]))
-    crossing_s = np.maximum(steps_m / pace, 1)
-    is_long = gaps_s > max(longest_pause_s, UNUSUAL * _median(gaps_s))
-    paused = is_long & (gaps_s > 2 * crossing_s)  # otherwise it kept moving, as through a tunnel
+    crossing_s = np.minimum(np.maximum(steps_m / pace, 1), longest_pause_s)
     cut_s = np.append(0, np.cumsum(np.where(paused, gaps_s - crossing_s, 0)))
-    time_s = trace.time_s - trace.time_s[0] - cut_s
-    outages_s = np.interp(trace.outages_s, trace.time_s, time_s)
+    time_s = np.round(trace.time_s - trace.time_s[0] - cut_s, 6)  # all that an epoch time holds
+    outages_s = np.round(np.interp(trace.outages_s, trace.time_s, time_s), 6)
     if paused.any():
         note = f"pauses cut out: {paused.sum()}, {cut_s[-1] / 3600:.1f} h in all"
         trace = replace(trace, repairs=(*trace.repairs, note))
-    starts = np.flatnonzero(paused & (crossing_s > longest_pause_s)) + 1
+    starts = np.flatnonzero(paused & (steps_m > max(MOTORWAY_M_PER_S, 2 * pace) * crossing_s)) + 1
     return [
         _part(trace, slice(start, stop), time_s, outages_s)
         for start, stop in pairwise([0, *starts, len(time_s)])

@@ -8,13 +8,13 @@ import numpy as np
 
 from placebits_core.arrays import Floats
 from placebits_core.coordinates import POSITION_HEADINGS, read_positions
-from placebits_core.tables import Headings, Table, read_table
+from placebits_core.tables import Headings, Table, heading_key, read_table
 from placebits_sim.traces.plane import from_plane
 from placebits_sim.traces.times import EARLIEST_DATE_S, TimeError, seconds_of
-from placebits_sim.traces.trace import Recording
+from placebits_sim.traces.trace import Recording, TraceError
 
-MOVERS = ("mover", "phone", "device", "vehicle", "veh", "taxi", "cab", "bus", "car", "user")
-MOVERS += ("person", "agent", "node", "track", "trace", "trajectory", "traj", "trip")
+MOVERS = ["mover", "phone", "device", "vehicle", "veh", "taxi", "cab", "bus", "car", "user"]
+MOVERS += ["person", "agent", "node", "track", "trace", "trajectory", "traj", "trip"]
 HEADINGS: Headings = {
     **POSITION_HEADINGS,
     "x": ("x", "xm", "easting", "vehiclex"),
@@ -38,12 +38,14 @@ def read(path: Path) -> list[Recording]:
     lat, lon = read_positions(table) if in_degrees else (table.numbers("y"), table.numbers("x"))
     rows = Recording("", _times(table), lat, lon)
     recordings = by_mover(rows, table.labels("mover"), table.labels("id"))
+    if len(recordings) == 1:
+        _check_one_mover(table, rows.time_s)
     return recordings if in_degrees else from_plane(recordings)
 
 
 def by_mover(rows: Recording, movers: list[str], ids: list[str]) -> list[Recording]:
     """Rows split by their movers, or else by their ids, unless those just tell rows apart."""
-    if not any(movers) and ids.count("") < len(ids) / 2 and len(set(ids)) < 0.7 * len(ids):
+    if not any(movers) and ids.count("") < len(ids) / 2 and len(set(ids)) < 0.8 * len(ids):
         movers = ids
     groups = defaultdict(list)
     name = ""
@@ -55,7 +57,28 @@ def by_mover(rows: Recording, movers: list[str], ids: list[str]) -> list[Recordi
     ]
 
 
+def _check_one_mover(table: Table, time_s: Floats) -> None:
+    if len(np.unique(time_s, equal_nan=False)) < 0.7 * len(time_s):
+        for heading in table.others:
+            if re.search(r"(id|name|number)$", heading_key(heading)):
+                raise TraceError(
+                    f"many rows share a time. If {heading!r} tells movers apart, rename it "
+                    "'mover'. If not, delete that column."
+                )
+
+
+def _check_untimed(table: Table) -> None:
+    """Times under a heading that we do not know must not give way to the stated speed unsaid."""
+    for heading, sample in table.others.items():
+        if "time" in heading.lower() or re.search(r"\d:\d\d|^\s*1\d{9}(\d{3})?\b", sample):
+            raise TraceError(
+                f"if {heading!r} holds the times, rename it 'time'. If not, delete it."
+            )
+
+
 def _times(table: Table) -> Floats:
+    if "time" not in table.cells:
+        _check_untimed(table)
     texts = table.text("time" if "time" in table.cells else "date")
     if {"date", "time"} <= table.cells.keys():
         texts = [
@@ -66,6 +89,6 @@ def _times(table: Table) -> Floats:
         time_s = seconds_of(texts)
     except TimeError as error:
         raise table.error(error.row, str(error)) from error
-    unit = re.search(r"[\W_]([a-z]+)\W*$", table.headings.get("time", "").lower())
+    unit = re.search(r"(ms|min|minutes|\bh|hours)\W*$", table.headings.get("time", "").lower())
     counts_from_start = not np.any(time_s > EARLIEST_DATE_S) and not any(":" in t for t in texts)
-    return time_s * SECONDS_IN_UNIT.get(unit[1], 1) if unit and counts_from_start else time_s
+    return time_s * SECONDS_IN_UNIT[unit[1]] if unit and counts_from_start else time_s

@@ -46,7 +46,7 @@ FORMATS = (
     Format("TCX", _xml_root(b"TrainingCenterDatabase"), tcx.read),
     Format("KML", _xml_root(b"kml"), kml.read),
     Format("SUMO FCD", _xml_root(b"fcd-export"), sumo.read),
-    Format("GeoJSON", rb"\A\s*\{", geojson.read),
+    Format("GeoJSON", rb'\A\s*\{|"coordinates":', geojson.read),
     Format("NMEA", rb"\$[A-Z]{2}(RMC|GGA),", nmea.read),
     Format("GeoLife PLT", rb"(?i)\A\s*Geolife trajectory", geolife.read),
     Format("Norway HSDPA", rb"\A\s*\d{9,10}[ \t]+\d+[ \t]", norway.read),

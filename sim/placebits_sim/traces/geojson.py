@@ -7,12 +7,12 @@ from typing import Any
 
 from placebits_core.tables import heading_key, read_lines
 from placebits_sim.traces.delimited import HEADINGS, by_mover
-from placebits_sim.traces.times import recording_of
+from placebits_sim.traces.times import EARLIEST_DATE_S, recording_of
 from placebits_sim.traces.trace import Recording, TraceError
 
 Json = dict[str, Any]
 LINE_TIMES = ("coordtimes", "times", "timestamps", "time")
-UNIX_TIME = 1e9
+GEOMETRIES = ("Point", "MultiPoint", "LineString", "MultiLineString", "Polygon", "MultiPolygon")
 
 
 def read(path: Path) -> list[Recording]:
@@ -37,11 +37,13 @@ def _features(node: Json, properties: Json) -> Iterator[tuple[Json, Json]]:
         given |= given.get("coordinateProperties") or {}
         if node["geometry"]:
             yield from _features(node["geometry"], {heading_key(k): v for k, v in given.items()})
-    elif node["type"].endswith("Collection"):
-        for child in node.get("features", node.get("geometries")):
+    elif node["type"] in ("FeatureCollection", "GeometryCollection"):
+        for child in node["features" if "features" in node else "geometries"]:
             yield from _features(child, properties)
-    else:
+    elif node["type"] in GEOMETRIES:
         yield node, properties
+    else:
+        raise TraceError(f"{node['type']!r:.60} is not a GeoJSON type, such as 'LineString'.")
 
 
 def _first(properties: Json, keys: Sequence[str]) -> str:
@@ -52,10 +54,11 @@ def _line(geometry: Json, properties: Json) -> Recording:
     places = geometry["coordinates"]
     if geometry["type"] == "MultiLineString":
         places = [place for part in places for place in part]
-    listed = next((properties[k] for k in LINE_TIMES if isinstance(properties.get(k), list)), [])
+    parts = [properties[key] for key in LINE_TIMES if isinstance(properties.get(key), list)]
+    listed = parts[0] if parts else []
     times = [time for part in listed for time in (part if isinstance(part, list) else [part])]
     if not times:  # kepler.gl puts the time after the altitude
-        times = [place[3] if len(place) > 3 and place[3] > UNIX_TIME else None for place in places]
+        times = [p[3] if len(p) > 3 and p[3] > EARLIEST_DATE_S else None for p in places]
     if len(times) != len(places):
         raise TraceError(f"a line has {len(times)} times for {len(places)} positions.")
     points = [

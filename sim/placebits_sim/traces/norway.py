@@ -31,7 +31,8 @@ def read_norway_log(path: Path) -> NorwayLog:
     columns = read_columns(path, LAYOUT, _numbers)
     # One published log runs backwards, and in another the monotonic clock is noise. So that clock
     # only orders the rows within a second, and time is the sum of the rows' own durations.
-    unix_s, _, lat, lon, sizes, duration_ms = columns[:, np.lexsort(columns[1::-1])]
+    _, in_order = np.unique(columns[:2], axis=1, return_index=True)
+    unix_s, _, lat, lon, sizes, duration_ms = columns[:, in_order]
     duration_s = duration_ms / 1000
     rows_missing = np.diff(unix_s) > duration_s[1:] + CLOCKS_AGREE_S
     time_s = np.append(0, np.cumsum(np.where(rows_missing, np.diff(unix_s), duration_s[1:])))

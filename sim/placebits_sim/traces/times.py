@@ -56,13 +56,13 @@ def _from_counts(texts: dict[int, str]) -> Floats:
     for row, text in texts.items():
         if not _is_number(text):
             raise TimeError(row, text, "is not a number, as the first is")
-    counts = np.array([float(text.replace(",", ".")) for text in texts.values()])
+    counts: Floats = np.array([float(text.replace(",", ".")) for text in texts.values()])
     steps = np.diff(np.unique(counts))
     in_days = counts.min() > SPREADSHEET_DAYS_IN_1970 and counts.max() < SPREADSHEET_DAYS_IN_2100
-    if in_days and len(steps) and np.median(steps) < 0.05:  # no receiver fixes so often a second
-        return np.round((counts - SPREADSHEET_DAYS_IN_1970) * DAY_S, 3)
-    per_second: Floats = 1000.0 ** np.searchsorted([1e11, 1e14, 1e17], counts)
-    return counts / per_second
+    if in_days and len(steps) and np.median(steps) < 0.009:  # as seconds, over 100 fixes in each
+        counts = np.round((counts - SPREADSHEET_DAYS_IN_1970) * DAY_S, 3)
+    counts /= 1000.0 ** np.searchsorted([1e11, 1e14, 1e17], counts)
+    return counts
 
 
 def _from_dates(texts: dict[int, str]) -> Floats:
@@ -101,6 +101,7 @@ def _day_comes_first(texts: dict[int, str]) -> bool:
 
 
 def _spelt_out_s(text: str, day_first: bool) -> float:
+    text = re.sub(r"^(\d{4}):(\d\d):(\d\d)", r"\1-\2-\3", text)  # as in EXIF
     # dateutil is slow, so it is given only the date and hour, which many rows share.
     clock = MINUTES_AND_SECONDS.search(text)
     if clock is None:
@@ -118,7 +119,6 @@ def _parsed_s(text: str, day_first: bool) -> float:
     if len(text) > 100:
         raise ValueError("too long for a date")
     text = re.sub(r"(GMT|UTC)(?=[+-])|\(.*\)", "", text)  # dateutil takes GMT+2 to be west
-    text = re.sub(r"^(\d{4}):(\d\d):(\d\d)", r"\1-\2-\3", text)  # as in EXIF
     day_first = day_first and bool(DAY_AND_MONTH.search(text))  # or 2024-03-04 would be April
     return _epoch_s(
         parser.parse(text, default=datetime(1970, 1, 1), dayfirst=day_first, tzinfos=_offset_s)

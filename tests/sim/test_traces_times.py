@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+
+from placebits_sim.traces.times import TimeError, seconds_of
+
+MARCH_15_AT_13_S = 1_710_507_600
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ("2024-03-15T13:00:00Z", "2024-03-15 13:01:30"),
+        ("2024-03-15T18:30:00+05:30", "2024-03-15T08:01:30.000-0500"),
+        ("1710507600", "1710507690,0"),
+        ("1710507600000", "1.71050769e12"),
+        ("1710507600000000000", "1710507690000000"),
+        ("45366.5416666667", "45366.5427083333"),
+        ("20240315130000", "20240315130130"),
+        ("15/03/2024 13:00", "15/03/2024 13:01:30"),
+        ("3/15/24 1:00 PM", "3/15/24 1:01:30 pm"),
+        ("15.03.2024 14:00:00 CET", "15.03.2024 13:01:30,0 UTC"),
+        ("2024/03/15 18:30:00+05:30", "2024:03:15 13:01:30"),
+        ("15 Mar 2024 13:00", "Fri Mar 15 2024 14:01:30 GMT+0100 (Central European Time)"),
+    ],
+)
+def test_spellings_of_the_same_two_moments(texts):
+    assert (seconds_of(texts) - MARCH_15_AT_13_S).tolist() == [0, 90]
+
+
+def test_one_clear_date_settles_the_rest():
+    assert np.diff(seconds_of(["12/03/2024", "13/03/2024"])) == 86_400
+    assert np.diff(seconds_of(["03/12/2024", "03/13/2024"])) == 86_400
+
+
+def test_counts_and_clock_times_are_from_the_start():
+    np.testing.assert_equal(seconds_of(["0", "", "2.5"]), [0, np.nan, 2.5])
+    assert seconds_of(["45366", "45367"]).tolist() == [45366, 45367]
+    assert seconds_of(["23:59:59.5", "0:00:01"]).tolist() == [86_399.5, 86_401]
+
+
+@pytest.mark.parametrize(
+    ("texts", "row", "message"),
+    [
+        (["", "01/02/2024 10:00"], 1, "day or its month first"),
+        (["13/02/2024", "02/13/2024"], 1, "cannot have its day first"),
+        (["2024-03-15 10:00", "2024-02-30 10:00"], 1, "not a date"),
+        (["2024-03-15 10:00 IST"], 0, "not a date"),
+        (["2024-03-15 10:00", "12"], 1, "not a date"),
+        (["12", "2024-03-15 10:00"], 1, "not a number"),
+    ],
+)
+def test_doubtful_times_are_refused(texts, row, message):
+    with pytest.raises(TimeError, match=message) as refusal:
+        seconds_of(texts)
+    assert refusal.value.row == row
