@@ -51,9 +51,8 @@ class Photographer:
         for lane in -2.2, 2.2, -math.copysign(HALF_ROAD_M - 1, y):
             for along in np.arange(-24, 25, 12) + rng.uniform(-6, 6):
                 if rng.random() < 0.25 and math.hypot(along, lane - y) > 7:
-                    panels += placed(
-                        pick(rng, self._vehicles), x + along, lane, math.pi * (lane > 0)
-                    )
+                    heading = math.pi if lane > 0 else 0
+                    panels += placed(pick(rng, self._vehicles), x + along, lane, heading)
         for _ in range(rng.integers(4, 16)):
             along = rng.uniform(-25, 25)
             across = pick(rng, [-1, 1]) * rng.uniform(HALF_ROAD_M, HALF_STREET_M - 1)
@@ -64,10 +63,9 @@ class Photographer:
     def _developed(self, image: cv2.typing.MatLike, tint: Colour) -> cv2.typing.MatLike:
         """Through a soft lens and a noisy sensor, in OpenCV's order of colours."""
         rng, height = self._rng, self._size[1]
-        photo = cv2.cvtColor(
-            cv2.resize(image, self._size, interpolation=cv2.INTER_AREA), cv2.COLOR_RGBA2BGR
-        )
-        blur_x, blur_y = 0.35 + rng.exponential(0.4, 2)
+        photo = cv2.resize(image, self._size, interpolation=cv2.INTER_AREA)
+        photo = cv2.cvtColor(photo, cv2.COLOR_RGBA2BGR)
+        blur_x, blur_y = 0.35 + rng.exponential(0.45, 2)
         photo = cv2.GaussianBlur(photo, (0, 0), blur_x, sigmaY=blur_y)
         response = np.linspace(0, 1, 256)[:, None, None] ** rng.uniform(0.8, 1.25)
         levels = 255 * rng.uniform(0.85, 1.15) * response * tint[::-1]

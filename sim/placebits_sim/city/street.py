@@ -12,7 +12,7 @@ from placebits_sim.city.plan import HALF_ROAD_M, HALF_STREET_M, SIDE_STREET_M, D
 from placebits_sim.city.props import lamp, tree
 from placebits_sim.city.scene import Panel, Texture, placed, plain
 
-STYLES = 4  # in a district: the fewer, the more its buildings look alike
+STYLES = 3  # in a district: the fewer, the more its buildings look alike
 STRETCH_M = 12.0  # the ground is laid in pieces, so that each can be as sharp as its distance needs
 ASPHALT = (98, 98, 102)
 PAVING = (176, 168, 156)
