@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 MAX_FILE_BYTES = 256_000_000
-MAX_ROWS = 5_000_000
+MAX_LINES = 3_000_000
 MAX_HEADER_LINE = 50
 MAX_HEADER_CHARACTERS = 20_000
 SEPARATORS = ",;\t| "
@@ -92,8 +92,11 @@ def read_file(path: Path, first_bytes: int | None = None) -> bytes:
 
 def read_lines(path: Path) -> Iterator[str]:
     """The lines of a UTF-8 file, whatever its line ends, with or without a byte-order mark."""
+    data = read_file(path)
+    if max(data.count(b"\n"), data.count(b"\r")) > MAX_LINES:
+        raise PlacebitsError(f"{path} has over {MAX_LINES:,} lines. Split it up.")
     try:
-        yield from io.TextIOWrapper(io.BytesIO(read_file(path)), encoding="utf-8-sig")
+        yield from io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise PlacebitsError(
             f"{path} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, as 'CSV UTF-8')."
@@ -204,8 +207,6 @@ def _rows(
     line = header_line + 1
     try:
         for row in reader:
-            if line > MAX_ROWS:
-                raise PlacebitsError(f"{path} has over {MAX_ROWS:,} lines. Split it up.")
             if len(row) > len(header) and has_data("".join(row[len(header) :])):
                 raise PlacebitsError(
                     f"{path}, line {line}: the row has {len(row)} cells and the header "

@@ -80,7 +80,7 @@ def test_other_encodings_are_refused_not_guessed(table_of, encoding):
         table_of(CLEAN, encoding)
 
 
-@pytest.mark.parametrize("limit", ["MAX_FILE_BYTES", "MAX_ROWS"])
+@pytest.mark.parametrize("limit", ["MAX_FILE_BYTES", "MAX_LINES"])
 def test_limits(table_of, monkeypatch, limit):
     monkeypatch.setattr(tables, limit, 2)
     with pytest.raises(PlacebitsError, match="Split it up"):

@@ -95,6 +95,7 @@ SAMPLES = {
     f"{START_S + 25} 3 -33.5003 -70.7502 9 15000\n",
     "csv": "lng,Latitude,timestamp\n" + each("{lon},{lat},{iso}\n"),
     "csv date and time": "Date;Time;Lat;Lon\n" + each("{day};{clock};{lat};{lon}\n"),
+    "csv logger": "DATE,TIME,LAT,LON\n" + each("{day},{clock},{lat},{lon}\n").replace(":", ""),
     "csv x and y": "X,Y,t\n" + each("{lon},{lat},{unix}\n"),
 }
 

@@ -94,7 +94,7 @@ def _filled(time_s: Floats, timed: Bools, points: Floats, speed_m_per_s: float) 
     """Missing times, shared out by distance between known ones and at the stated speed beyond."""
     if timed.all():
         return time_s
-    walked_s = np.append(0, np.cumsum(_steps_m(points))) / speed_m_per_s
+    walked_s: Floats = np.append(0, np.cumsum(_steps_m(points))) / speed_m_per_s
     if not timed.any():
         return walked_s
     offset_s = np.interp(walked_s, walked_s[timed], (time_s - walked_s)[timed])
@@ -125,7 +125,7 @@ def _wild(time_s: Floats, points: Floats) -> Bools:
             continue
         backs = jumps[n + 1 : n + 1 + LONGEST_WILD_RUN]
         across_m = np.linalg.norm(points[backs + 1] - points[out], axis=1)
-        before, after = out + 1, len(steps_m) - out
+        before, after = int(out) + 1, len(steps_m) - int(out)
         is_short = backs - out <= min(LONGEST_WILD_RUN, before)  # or it is the start that is wild
         returns = is_short & (2 * across_m < steps_m[out])
         if returns.any():

@@ -38,7 +38,7 @@ def read(path: Path) -> list[Recording]:
     lat, lon = read_positions(table) if in_degrees else (table.numbers("y"), table.numbers("x"))
     rows = Recording("", _times(table), lat, lon)
     recordings = by_mover(rows, table.labels("mover"), table.labels("id"))
-    if len(recordings) == 1:
+    if not recordings[-1].name:
         _check_one_mover(table, rows.time_s)
     return recordings if in_degrees else from_plane(recordings)
 
@@ -81,6 +81,8 @@ def _times(table: Table) -> Floats:
         _check_untimed(table)
     texts = table.text("time" if "time" in table.cells else "date")
     if {"date", "time"} <= table.cells.keys():
+        if all(re.fullmatch(r"([01]\d|2[0-3])([0-5]\d){2}", time) for time in texts):
+            texts = [f"{time[:2]}:{time[2:4]}:{time[4:]}" for time in texts]  # a logger's HHMMSS
         texts = [
             f"{date} {time}".strip() if re.match(r"\d\d?:", time) else time
             for date, time in zip(table.text("date"), texts, strict=True)

@@ -19,6 +19,7 @@ ZONE_HOURS = {"WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JS
 ZONE_HOURS |= {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 DAY_AND_MONTH = re.compile(r"(?<![\d:/.-])(\d\d?)([/.-])(\d\d?)\2\d{2,4}(?![\d:])")
 MINUTES_AND_SECONDS = re.compile(r"(?<=\d):([0-5]\d)(?::([0-5]\d|60)([.,]\d+)?)?")
+COUNT = re.compile(r"[+-]?(\d{1,20}([.,]\d*)?|[.,]\d+)([eE][+-]?\d\d?)?")
 COMPACT_DATE = re.compile(r"(19|20)\d{12}")
 
 
@@ -36,7 +37,7 @@ def seconds_of(texts: Sequence[str]) -> Floats:
     seconds = np.full(len(texts), np.nan)
     if rows:
         given = {row: texts[row] for row in rows}
-        counts = _is_number(texts[rows[0]]) and not COMPACT_DATE.fullmatch(texts[rows[0]])
+        counts = COUNT.fullmatch(texts[rows[0]]) and not COMPACT_DATE.fullmatch(texts[rows[0]])
         seconds[rows] = _from_counts(given) if counts else _from_dates(given)
     return seconds
 
@@ -47,14 +48,10 @@ def recording_of(name: str, points: Sequence[TextPoint]) -> Recording:
     return Recording(name, seconds_of([point[0] for point in points]), lat, lon)
 
 
-def _is_number(text: str) -> bool:
-    return bool(re.fullmatch(r"[+-]?(\d{1,20}([.,]\d*)?|[.,]\d+)([eE][+-]?\d\d?)?", text))
-
-
 def _from_counts(texts: dict[int, str]) -> Floats:
     """Seconds; or milli-, micro- or nanoseconds since 1970; or a spreadsheet's days."""
     for row, text in texts.items():
-        if not _is_number(text):
+        if not COUNT.fullmatch(text):
             raise TimeError(row, text, "is not a number, as the first is")
     counts: Floats = np.array([float(text.replace(",", ".")) for text in texts.values()])
     steps = np.diff(np.unique(counts))
@@ -66,7 +63,7 @@ def _from_counts(texts: dict[int, str]) -> Floats:
 
 
 def _from_dates(texts: dict[int, str]) -> Floats:
-    try:  # nearly every file, and fifty times as quick
+    try:  # nearly every file, and much quicker
         return np.array([_epoch_s(datetime.fromisoformat(text)) for text in texts.values()])
     except ValueError:
         day_first = _day_comes_first(texts)
@@ -105,7 +102,7 @@ def _spelt_out_s(text: str, day_first: bool) -> float:
     # dateutil is slow, so it is given only the date and hour, which many rows share.
     clock = MINUTES_AND_SECONDS.search(text)
     if clock is None:
-        if _is_number(text) and not COMPACT_DATE.fullmatch(text):
+        if COUNT.fullmatch(text) and not COMPACT_DATE.fullmatch(text):
             raise ValueError("a count among dates")
         return _parsed_s(text, day_first)
     within_hour_s = 60 * int(clock[1]) + int(clock[2] or 0) + float("0." + (clock[3] or ".")[1:])
