@@ -1,0 +1,104 @@
+"""A YAML file as plain values, with the place that each one came from."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import yaml
+
+from placebits_core.errors import PlacebitsError
+from placebits_core.tables import read_file
+
+MAX_BYTES, MAX_DEPTH, MAX_VALUES = 1_000_000, 20, 100_000
+MERGE = "tag:yaml.org,2002:merge"
+
+Keys = tuple[str | int, ...]
+
+
+@dataclass
+class Document:
+    name: str
+    values: Any = None
+    origins: dict[Keys, str] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        data = read_file(path, MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise PlacebitsError(f"{path} is over 1 MB, which is too long for a scenario.")
+        document = cls.parse(data, str(path))
+        if not isinstance(document.values, dict):
+            raise PlacebitsError(f"{path} must hold lines of 'key: value', as in 'seed: 1'.")
+        return document
+
+    @classmethod
+    def parse(cls, text: bytes | str, name: str) -> Self:
+        document = cls(name)
+        try:
+            loader = _Loader(text)
+            root = loader.get_single_node()
+            document.values = root and document._unfold(loader, root, ())
+        except yaml.MarkedYAMLError as error:
+            line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+            raise PlacebitsError(f"{name}{line}: this is not YAML: {error.problem}.") from None
+        except yaml.YAMLError:
+            raise PlacebitsError(f"{name} is not text. Save it as UTF-8.") from None
+        return document
+
+    def origin(self, keys: Keys) -> str:
+        """Where a value was written or, if it was not, the nearest thing that holds it."""
+        return self.origins.get(keys) or (self.origin(keys[:-1]) if keys else self.name)
+
+    def _unfold(self, loader: "_Loader", node: yaml.Node, keys: Keys) -> Any:
+        """Aliases become copies, so that setting a value in one fleet leaves the others alone."""
+        if len(keys) > MAX_DEPTH or len(self.origins) > MAX_VALUES:
+            raise PlacebitsError(
+                f"{self.origin(keys)}: aliases unfold to over {MAX_VALUES:,} values or "
+                f"{MAX_DEPTH} levels. Use fewer."
+            )
+        if isinstance(node, yaml.SequenceNode):
+            items = enumerate(node.value)
+            return [self._child(loader, item, item, (*keys, number)) for number, item in items]
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(loader, node, keys)
+        try:
+            return loader.construct_object(node)
+        except (ValueError, LookupError, AttributeError):  # such as a date with a 13th month
+            return node.value
+
+    def _mapping(self, loader: "_Loader", node: yaml.MappingNode, keys: Keys) -> dict[str, Any]:
+        merged: dict[str, Any] = {}
+        own: dict[str, Any] = {}
+        for key, value in sorted(node.value, key=lambda pair: pair[0].tag != MERGE):
+            where = f"{self.name}, line {key.start_mark.line + 1}"
+            if not isinstance(key, yaml.ScalarNode):
+                raise PlacebitsError(f"{where}: a key must be a word.")
+            if key.value in own:
+                raise PlacebitsError(f"{where}: {key.value!r} is given twice. Delete one.")
+            if key.tag == MERGE:
+                # Under a key of its own, each merge counts towards the limits.
+                found = self._child(loader, key, value, (*keys, f"<<{key.start_mark.index}"))
+                for source in found if isinstance(found, list) else [found]:
+                    if not isinstance(source, dict):
+                        raise PlacebitsError(f"{where}: '<<' takes an alias of keys and values.")
+                    merged = source | merged
+            else:
+                own[key.value] = self._child(loader, key, value, (*keys, key.value))
+        return merged | own
+
+    def _child(self, loader: "_Loader", marker: yaml.Node, node: yaml.Node, keys: Keys) -> Any:
+        self.origins[keys] = f"{self.name}, line {marker.start_mark.line + 1}"
+        return self._unfold(loader, node, keys)
+
+
+class _Loader(yaml.SafeLoader):
+    depth = 0
+
+    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
+        self.depth += 1
+        if self.depth > MAX_DEPTH:
+            problem = f"it nests over {MAX_DEPTH} levels deep"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=self.get_mark())
+        node = super().compose_node(parent, index)
+        self.depth -= 1
+        return node

@@ -1,0 +1,175 @@
+"""What every part of a scenario has in common: strict keys, paths, and errors with their lines."""
+
+import glob
+import re
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+from pydantic_core import ErrorDetails
+
+import placebits_scenarios
+from placebits_core.errors import PlacebitsError, unknown_name
+from placebits_sim.scenario.document import Document
+
+SHIPPED = Path(placebits_scenarios.__file__).parent
+UNIT_SUFFIX = r"_(bytes_per_s|m_per_s|s|m|w|hz|mah|v|bytes)$"
+MAX_BASES = 8
+
+
+class BadKeyError(ValueError):
+    """A fault that a section finds in one of its keys, so that the error can give that line."""
+
+    def __init__(self, message: object, *keys: str | int) -> None:
+        super().__init__(str(message))
+        self.keys = keys
+
+
+class Section(BaseModel):
+    """A field is named with its unit, as `tail_s`. Its key is not, since its value says: `tail`."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        alias_generator=lambda name: re.sub(UNIT_SUFFIX, "", name),
+        serialize_by_alias=True,
+        coerce_numbers_to_str=True,
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+    @classmethod
+    def from_document(cls, document: Document, folder: Path, bases: int = 0) -> Self:
+        """Paths in the document are relative to `folder`."""
+        try:
+            return cls.model_validate(document.values, context={"folder": folder, "bases": bases})
+        except ValidationError as error:
+            raise PlacebitsError(_in_words(error.errors()[0], document)) from None
+
+    def written(self) -> dict[str, Any]:
+        """As a file would have it, with every default and profile spelt out."""
+        return self.model_dump(mode="json")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, written: Any, info: ValidationInfo) -> Any:
+        values = cls._expanded({} if written is None else written, info)
+        known = [str(field.alias) for field in cls.model_fields.values()]
+        for key in values if isinstance(values, dict) else ():
+            if key not in known:
+                raise BadKeyError(unknown_name("key", key, known), key)
+        return values
+
+    @classmethod
+    def _expanded(cls, written: Any, info: ValidationInfo) -> Any:
+        return written
+
+
+class Profile(Section):
+    """Given as a shipped name, a YAML file, or keys, which may change those of a `base`."""
+
+    shelf: ClassVar[str]  # the folder of shipped ones
+
+    source: str = ""
+    """Where the figures come from."""
+
+    @classmethod
+    def shipped(cls) -> list[str]:
+        return sorted(path.stem for path in (SHIPPED / cls.shelf).glob("*.yaml"))
+
+    @classmethod
+    def load(cls, name: str | Path, folder: Path = Path(), bases: int = 0) -> Self:
+        path = folder / Path(name).expanduser()
+        if str(name).lower() in cls.shipped():
+            path = SHIPPED / cls.shelf / f"{str(name).lower()}.yaml"
+        elif not path.is_file():
+            if path.suffix or not cls.shipped():
+                raise PlacebitsError(f"There is no file {path}. Check the path.")
+            raise unknown_name(cls.shelf.removesuffix("s"), str(name), cls.shipped())
+        if bases > MAX_BASES:
+            raise PlacebitsError(f"Profiles are based on each other over {MAX_BASES} deep.")
+        return cls.from_document(Document.read(path), path.parent, bases + 1)
+
+    @classmethod
+    def _expanded(cls, written: Any, info: ValidationInfo) -> Any:
+        changes = {"base": written} if isinstance(written, str) else written
+        if not isinstance(changes, dict) or "base" not in changes:
+            return changes
+        try:
+            base = cls.load(str(changes["base"]), **(info.context or {}))
+        except PlacebitsError as error:
+            raise BadKeyError(error) from None
+        return _merged(base.written(), changes)
+
+
+def _merged(base: Any, changes: Any) -> Any:
+    if not (isinstance(base, dict) and isinstance(changes, dict)):
+        return changes
+    return base | {
+        key: value if _has_base(value) else _merged(base.get(key), value)
+        for key, value in changes.items()
+        if key != "base"
+    }
+
+
+def _has_base(value: Any) -> bool:
+    return isinstance(value, dict) and "base" in value
+
+
+def _existing(path: Path, info: ValidationInfo) -> Path:
+    if not info.context:  # a stored scenario still opens once its files have gone
+        return path
+    found: Path = (info.context["folder"] / path.expanduser()).resolve()
+    if not found.exists():
+        raise ValueError(f"There is no {found}. Paths are relative to the file that has them.")
+    return found
+
+
+def _matching(patterns: list[Path], info: ValidationInfo) -> list[Path]:
+    if not info.context:
+        return patterns
+    folder, files = info.context["folder"].resolve(), []
+    for pattern in map(Path.expanduser, patterns):
+        names = glob.glob(str(pattern), root_dir=folder, recursive=True)  # noqa: PTH207
+        found = [folder / pattern] if (folder / pattern).is_file() else map(folder.joinpath, names)
+        if not (matches := sorted(path.resolve() for path in found if path.is_file())):
+            raise ValueError(f"No file matches {folder / pattern}. Give files, as in walks/*.gpx.")
+        files += matches
+    return files
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+ExistingPath = Annotated[Path, AfterValidator(_existing)]
+Files = Annotated[
+    list[Path],
+    BeforeValidator(_listed, json_schema_input_type=list[str] | str),
+    AfterValidator(_matching),
+]
+
+
+def _in_words(error: ErrorDetails, document: Document) -> str:
+    keys, cause = error["loc"], error.get("ctx", {}).get("error")
+    if isinstance(cause, BadKeyError):
+        keys += cause.keys
+    if cause:
+        message = str(cause)
+    elif error["type"] == "missing":
+        message = "this key is required. Add it."
+    elif error["type"] == "model_type":
+        message = f"expected keys and values, not {error['input']!r:.60}."
+    else:
+        message = f"{error['msg'].replace('Input', 'this', 1)}, not {error['input']!r:.60}."
+    name = ".".join(str(key) for key in keys if key != "[key]")
+    return ": ".join(filter(None, [document.origin(keys), name, message]))

@@ -1,0 +1,1 @@
+"""The fleet simulator: the shipped phone and cloud, with modelled time and energy."""
