@@ -1,0 +1,1 @@
+"""The cloud as a gRPC service."""

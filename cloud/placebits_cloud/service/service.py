@@ -1,0 +1,46 @@
+"""The cloud service's settings. The supervisor imports only this, and so stays small."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from google.protobuf.descriptor import ServiceDescriptor
+
+from placebits_core.rpc.admission import RefusalError
+from placebits_core.rpc.calls import Calls
+from placebits_core.rpc.metrics import Family
+from placebits_core.rpc.worker import Handlers
+from placebits_proto import services_pb2 as pb
+
+OUTCOMES = [name.removeprefix("OUTCOME_").lower() for name in pb.Outcome.keys()[1:]]
+
+
+@dataclass(frozen=True)
+class CloudService:
+    index: Path
+    max_wait_s: float = 0.5  # in a queue, beyond which batches and costly queries are refused
+
+    descriptor: ClassVar[ServiceDescriptor] = pb.DESCRIPTOR.services_by_name["CloudService"]
+    max_request_bytes: ClassVar[int] = 4 * 2**20
+    metrics: ClassVar[Sequence[Family]] = (
+        Family("queries", "counter", "Queries answered, in any call.", {"outcome": OUTCOMES}),
+        Family("index_loads", "counter", "New indexes met.", {"result": ["taken", "refused"]}),
+    )
+
+    @asynccontextmanager
+    async def running(
+        self, calls: Calls, cells: "dict[str, memoryview[float]]"
+    ) -> AsyncIterator[Handlers]:
+        from placebits_cloud.service.live_index import LiveIndex
+        from placebits_cloud.service.methods import Methods
+
+        live = LiveIndex(self.index, cells["index_loads"])
+        async with live.watched():
+            yield Methods(live, calls, cells["queries"], self.max_wait_s).handlers()
+
+    def explain(self, failure: Exception) -> RefusalError | None:
+        from placebits_cloud.service.live_index import explain_damage
+
+        return explain_damage(failure)

@@ -1,0 +1,1 @@
+"""What both gRPC services and their callers share: addresses, security, workers and metrics."""

@@ -1,0 +1,132 @@
+"""One process of a service: a gRPC server with health and reflection, which ends gracefully."""
+
+import asyncio
+import multiprocessing
+import os
+import signal
+import time
+from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from typing import ClassVar, Protocol
+
+import grpc
+import uvloop
+from google.protobuf.descriptor import ServiceDescriptor
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+
+from placebits_core.errors import PlacebitsError
+from placebits_core.rpc.addresses import Address
+from placebits_core.rpc.admission import RefusalError
+from placebits_core.rpc.calls import Calls, call_metrics
+from placebits_core.rpc.listener import Listener
+from placebits_core.rpc.logs import log, log_as_json
+from placebits_core.rpc.metrics import Family, Tally
+
+GRACE_S = 3.0  # for calls under way at a shutdown
+MAX_PENDING_CALLS = 1000  # that gRPC holds for the event loop; it turns away any more by itself
+
+Handlers = dict[str, "grpc.RpcMethodHandler[bytes, bytes]"]
+
+
+class Service(Protocol):
+    """A service's settings. They are pickled to each worker, which starts the service from them."""
+
+    descriptor: ClassVar[ServiceDescriptor]
+    metrics: ClassVar[Sequence[Family]]
+    max_request_bytes: ClassVar[int]
+
+    def running(
+        self, calls: Calls, cells: "dict[str, memoryview[float]]"
+    ) -> AbstractAsyncContextManager[Handlers]: ...
+
+    def explain(self, failure: Exception) -> RefusalError | None: ...
+
+
+def metrics_of(service: Service) -> list[Family]:
+    return [
+        *call_metrics(list(service.descriptor.methods_by_name)),
+        Family("workers", "gauge", "Workers that are serving."),
+        Family("worker_restarts", "counter", "Workers that died and were replaced."),
+        Family("worker_cpu_seconds", "counter", "CPU time of the workers, added each second."),
+        *service.metrics,
+    ]
+
+
+@dataclass(frozen=True)
+class Worker:
+    service: Service
+    listener: Listener
+    address: Address  # with its port chosen
+    shares_port: bool
+    tally: Tally
+    log_level: str
+
+    def run(self, number: int, report: Connection) -> None:
+        """Serve until told to stop. Reports None once it is serving, or else why it cannot."""
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the supervisor's to act on
+        log_as_json(self.log_level)
+        try:
+            uvloop.run(self._serve(number, report))
+        except (PlacebitsError, OSError) as mistake:
+            report.send(str(mistake))
+        os._exit(0)  # unloading the compiled libraries takes longer than all the rest
+
+    async def _serve(self, number: int, report: Connection) -> None:
+        service, cells = self.service, self.tally.row(number)
+        name, methods = service.descriptor.full_name, list(service.descriptor.methods_by_name)
+        calls = Calls(methods, self.listener.token, cells, service.explain)
+        async with service.running(calls, cells) as handlers:
+            server = grpc.aio.server(
+                handlers=[grpc.method_handlers_generic_handler(name, handlers)],
+                options=self._options(),
+            )
+            checks = await _add_standard_services(server, name)
+            self.listener.attach(server, self.address)
+            stop = _told_to_stop()
+            await server.start()
+            cells["workers"][0] = 1
+            log("worker ready", worker=number)
+            report.send(None)
+            await _count_cpu_until(stop, cells["worker_cpu_seconds"])
+            await checks.enter_graceful_shutdown()
+            calls.end_streams()
+            await server.stop(GRACE_S)
+
+    def _options(self) -> list[tuple[str, int]]:
+        return [
+            ("grpc.so_reuseport", int(self.shares_port)),
+            ("grpc.max_receive_message_length", self.service.max_request_bytes),
+            ("grpc.server.max_pending_requests", MAX_PENDING_CALLS),
+            ("grpc.server.max_pending_requests_hard_limit", MAX_PENDING_CALLS),
+            ("grpc.http2.bdp_probe", 0),  # its pings would wake a phone's radio
+        ]
+
+
+async def _add_standard_services(server: grpc.aio.Server, name: str) -> health.aio.HealthServicer:
+    checks = health.aio.HealthServicer()
+    await checks.set(name, health_pb2.HealthCheckResponse.SERVING)
+    health_pb2_grpc.add_HealthServicer_to_server(checks, server)
+    names = [name, health.SERVICE_NAME, reflection.SERVICE_NAME]
+    reflection.enable_server_reflection(names, server)
+    return checks
+
+
+def _told_to_stop() -> asyncio.Event:
+    """By SIGTERM, or by the death of the supervisor: no orphan keeps the port."""
+    stop, loop = asyncio.Event(), asyncio.get_running_loop()
+    loop.add_signal_handler(signal.SIGTERM, stop.set)
+    if supervisor := multiprocessing.parent_process():
+        loop.add_reader(supervisor.sentinel, stop.set)
+        stop_watching = asyncio.ensure_future(stop.wait())
+        stop_watching.add_done_callback(lambda _: loop.remove_reader(supervisor.sentinel))
+    return stop
+
+
+async def _count_cpu_until(stop: asyncio.Event, cpu_seconds: "memoryview[float]") -> None:
+    inherited_s, stopped = cpu_seconds[0], asyncio.ensure_future(stop.wait())
+    while not stopped.done():
+        cpu_seconds[0] = inherited_s + time.process_time()
+        await asyncio.wait([stopped], timeout=1)

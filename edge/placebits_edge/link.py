@@ -1,0 +1,99 @@
+"""The phone's requests as gRPC calls, and their failures in plain words."""
+
+from typing import Any
+
+import grpc
+from grpc import StatusCode
+
+from placebits_core.errors import PlacebitsError
+from placebits_core.rpc.endpoint import REGION_HEADER, Endpoint, Metadata
+from placebits_core.rpc.secrets import TOKEN_VARIABLE
+from placebits_edge.steps import LinkError, Request
+from placebits_proto import services_pb2 as pb
+from placebits_proto.services_pb2_grpc import CloudServiceStub
+
+DEFAULT_TIMEOUT_S = 10.0
+MODEL_PATIENCE = 6  # times the timeout: one chunk takes 9 s on a 2G link
+
+
+class RejectedError(PlacebitsError):
+    """The server answered with a status that asking again would not change."""
+
+    def __init__(self, code: StatusCode, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class Link:
+    """Starts calls on a channel of either kind: blocking, or asyncio."""
+
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        channel: grpc.Channel | grpc.aio.Channel,
+        timeout_s: float,
+        region_header: bool,
+    ) -> None:
+        stub = CloudServiceStub(channel)
+        self._methods: dict[type, tuple[Any, float]] = {
+            pb.SearchRequest: (stub.Search, timeout_s),
+            pb.GetCodebookRequest: (stub.GetCodebook, timeout_s),
+            pb.GetCatalogRequest: (stub.GetCatalog, timeout_s),
+            pb.GetModelRequest: (stub.GetModel, MODEL_PATIENCE * timeout_s),
+        }
+        self._endpoint, self._region_header = endpoint, region_header
+        self._regions: dict[bytes, int] = {}  # by codebook
+
+    def start(self, request: Request) -> Any:
+        method, timeout_s = self._methods[type(request)]
+        return method(request, timeout=timeout_s, metadata=self._metadata(request))
+
+    def noted(self, response: object) -> Any:
+        if self._region_header and isinstance(response, pb.GetCodebookResponse):
+            self._regions[response.name] = response.region
+        return response
+
+    def _metadata(self, request: Request) -> Metadata:
+        region = None
+        if self._region_header and isinstance(request, pb.SearchRequest):
+            region = self._regions.get(request.codebook)
+        elif self._region_header and isinstance(request, pb.GetCodebookRequest):
+            region = request.region
+        routing = () if region is None else ((REGION_HEADER, str(region)),)
+        return self._endpoint.metadata + routing
+
+
+def explained(failure: grpc.RpcError, endpoint: Endpoint) -> PlacebitsError:
+    """A LinkError if the call is worth making again, and otherwise a RejectedError."""
+    code, details, where = failure.code(), failure.details() or "", endpoint.address
+    match code:
+        case StatusCode.UNAVAILABLE if "connect" in details or "resolving" in details:
+            return LinkError(f"Cannot reach {where}: {_why_unreachable(details, endpoint)}")
+        case StatusCode.DEADLINE_EXCEEDED:
+            return LinkError(f"{where} did not answer in time.")
+        case StatusCode.UNAVAILABLE | StatusCode.RESOURCE_EXHAUSTED | StatusCode.CANCELLED:
+            return LinkError(f"{where} did not take the call: {details}")
+        case StatusCode.UNAUTHENTICATED:
+            cure = f"Give the right one in a token file or {TOKEN_VARIABLE}."
+            return RejectedError(code, f"{where} wants a token, and got none or another. {cure}")
+        case StatusCode.UNIMPLEMENTED:
+            return RejectedError(code, f"{where} is not the placebits service that was expected.")
+    return RejectedError(code, f"{where} answered: {details}")
+
+
+def _why_unreachable(details: str, endpoint: Endpoint) -> str:
+    cause = details.lower()
+    if "resolving" in cause:
+        return "its name was not found. Check the spelling."
+    if "refused" in cause:
+        return "the connection was refused. Is the server running, and on that port?"
+    if "verif" in cause or "peer name" in cause:
+        return "its certificate is not trusted for that name. Give the CA that signed it (--ca)."
+    if "timeout" in cause or "timed out" in cause or "unreachable" in cause:
+        return "nothing answered. Check the address, the network and any firewall."
+    if endpoint.tls:
+        return (
+            "TLS failed. The server may want a client certificate (--cert, --key), "
+            "or may have no TLS (--insecure)."
+        )
+    return "it hung up. If it uses TLS, give the CA that signed its certificate (--ca)."

@@ -1,0 +1,76 @@
+"""Real services for tests, on free loopback ports.
+
+with cloud_server(index.folder) as server:
+    Client(server.address).identify(photo)
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from prometheus_client.parser import text_string_to_metric_families
+
+PLACEBITS = str(Path(sys.executable).with_name("placebits"))
+
+
+@dataclass
+class Server:
+    process: subprocess.Popen
+    log_file: Path
+    address: str
+    metrics: str
+    workers: list[int]  # process ids
+
+    def events(self):
+        return [json.loads(line) for line in self.log_file.read_text().splitlines()]
+
+    def metric(self, name, **labels):
+        """The sum of the samples that have these labels."""
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with direct.open(f"http://{self.metrics}/metrics") as page:
+            families = list(text_string_to_metric_families(page.read().decode()))
+        return sum(
+            sample.value
+            for family in families
+            for sample in family.samples
+            if sample.name == f"placebits_{name}" and labels.items() <= sample.labels.items()
+        )
+
+
+@contextmanager
+def service(*arguments, listen="127.0.0.1:0"):
+    command = [PLACEBITS, "serve", *map(str, arguments), "--json"]
+    command += ["--listen", listen, "--metrics", "127.0.0.1:0"]
+    with (
+        tempfile.NamedTemporaryFile() as log,
+        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log) as process,
+    ):
+        try:
+            ready = process.stdout.readline()
+            assert ready, Path(log.name).read_text()
+            yield Server(process, Path(log.name), **json.loads(ready))
+        finally:
+            process.terminate()
+
+
+def cloud_server(index_folder, *options, workers=1, listen="127.0.0.1:0"):
+    return service("cloud", index_folder, "--workers", workers, *options, listen=listen)
+
+
+def edge_server(cloud_address, *options):
+    return service("edge", "--cloud", cloud_address, *options)
+
+
+def eventually(condition, patience_s=60):
+    """Wait until `condition` gives something true, and return it."""
+    deadline = time.monotonic() + patience_s
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return result
