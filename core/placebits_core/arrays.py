@@ -1,4 +1,4 @@
-"""Names for the kinds of array that pass between modules."""
+"""The kinds of array that pass between modules, and two things often done to them."""
 
 from typing import Any, TypeVar, cast
 
@@ -18,3 +18,10 @@ def frozen(array: Array) -> Array:
     view = np.ascontiguousarray(array).view()
     view.flags.writeable = False
     return cast(Array, view)
+
+
+def unit(vectors: Floats) -> Floats:
+    """Scaled to length 1 along the last axis. Zero stays zero."""
+    lengths = np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]
+    scaled: Floats = vectors / np.maximum(lengths, 1e-12)
+    return scaled

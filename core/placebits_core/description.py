@@ -1,38 +1,41 @@
 """A photo, and whatever a codec asks to know of it, worked out on demand."""
 
 import io
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, Protocol, TypeVar, cast
+from typing import Any, ClassVar, Generic, TypeVar, cast
 from zipfile import BadZipFile
 
 import cv2
 import numpy as np
 
 from placebits_core.arrays import Bytes
-from placebits_core.errors import UnreadablePhotoError
 from placebits_core.features import Features, FeatureSettings, extract_features
 from placebits_core.files import write_atomically
-from placebits_core.photos import decode_photo
+from placebits_core.names import name_of
+from placebits_core.photos import decode_photo, read_photo
 from placebits_core.stages import Stage
 
 Result = TypeVar("Result", covariant=True)
 
 
-class Model(Protocol[Result]):
+class Model(ABC, Generic[Result]):
     """What turns a photo into words or a vector. A phone downloads it once for a whole city."""
 
-    @property
-    def name(self) -> bytes: ...
+    stages: ClassVar[tuple[Stage, ...]]
 
-    @property
-    def stages(self) -> tuple[Stage, ...]: ...
-
+    @abstractmethod
     def describe(self, photo: "Description") -> Result: ...
 
+    @abstractmethod
     def to_bytes(self) -> bytes: ...
+
+    @cached_property
+    def name(self) -> bytes:
+        return name_of(self.to_bytes())
 
 
 class Description:
@@ -50,12 +53,7 @@ class Description:
         return description
 
     def data(self) -> bytes:
-        if isinstance(self._photo, bytes):
-            return self._photo
-        try:
-            return self._photo.read_bytes()
-        except OSError as failure:
-            raise UnreadablePhotoError(failure.strerror) from None
+        return self._photo if isinstance(self._photo, bytes) else read_photo(self._photo)
 
     def pixels(self) -> Bytes:
         return decode_photo(self.data())

@@ -15,8 +15,8 @@ DESCRIPTOR_LENGTH = 512  # of a unit descriptor stored as bytes, as in OpenCV
 
 @dataclass(frozen=True)
 class FeatureSettings:
-    max_features: int = 1000
-    contrast_threshold: float = 0.02
+    max_features: int = 2000
+    contrast_threshold: float = 0.01
 
     @classmethod
     def from_message(cls, message: pb.FeatureSettings) -> Self:

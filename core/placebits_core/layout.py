@@ -1,4 +1,4 @@
-"""A photo's strongest words with their places, for a geometric check (Ji et al. 2011, 5.5.6)."""
+"""A photo's surest words with their places, for a geometric check (Ji et al. 2011, 5.5.6)."""
 
 import numpy as np
 

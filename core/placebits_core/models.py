@@ -4,6 +4,8 @@ from typing import Any
 
 from placebits_core.description import Model
 from placebits_core.errors import PlacebitsError
+from placebits_core.network import Network
+from placebits_core.vlad import Vlad
 from placebits_core.vocabulary import Vocabulary
 from placebits_proto import codebook_pb2 as pb
 
@@ -13,4 +15,8 @@ def parse_model(data: bytes) -> Model[Any]:
     match message.WhichOneof("kind"):
         case "vocabulary":
             return Vocabulary.from_message(message.vocabulary)
+        case "vlad":
+            return Vlad.from_message(message.vlad)
+        case "network":
+            return Network(message.network)
     raise PlacebitsError("This model is of a kind that came after this release. Upgrade placebits.")

@@ -15,12 +15,14 @@ Result = TypeVar("Result")
 ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM", "POLARS_MAX_THREADS"], "1"
 )
+# glibc would hand SIFT's pyramid back to the kernel after each photo, and fault it in again.
+KEEP_MEMORY = dict.fromkeys(["MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"], str(2**27))
 
 
 def all_cores() -> Executor:
     """Worker processes, kept between calls. Unlike the standard pool's, they never re-run the
     user's script."""
-    executor: Executor = loky.get_reusable_executor(env=ONE_THREAD, timeout=60)
+    executor: Executor = loky.get_reusable_executor(env=ONE_THREAD | KEEP_MEMORY, timeout=60)
     return executor
 
 

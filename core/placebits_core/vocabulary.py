@@ -2,33 +2,35 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numba import njit
 
 from placebits_core.arrays import Bytes, Floats, Ints, frozen
+from placebits_core.description import Description, Model
 from placebits_core.features import DESCRIPTOR_BYTES, FeatureSettings
-from placebits_core.names import name_of
 from placebits_core.stages import Stage
 from placebits_proto import codebook_pb2 as pb
 
-if TYPE_CHECKING:
-    from placebits_core.description import Description
+# Followed at each level (Schindler et al. 2007). One path alone often misses the nearest word.
+PATHS = 4
+FARTHEST = 2**31 - 1
 
 
 class Words(NamedTuple):
-    """A photo's features as words, strongest first."""
+    """A photo's features as words, those nearest their word's centre first."""
 
     ids: Ints
     places: Floats  # x and y, as shares of the photo's longer side
 
 
 @dataclass(frozen=True, eq=False)
-class Vocabulary:
+class Vocabulary(Model[Words]):
     features: FeatureSettings
     branches: Bytes  # each node's number of children, in breadth-first order
     centres: Bytes
+    strongest_features: int = 1000  # more would double a histogram's bits for little gain
 
     stages = (Stage.EXTRACT, Stage.QUANTISE)
 
@@ -38,6 +40,7 @@ class Vocabulary:
             FeatureSettings.from_message(message.features),
             np.frombuffer(message.branches, np.uint8),
             np.frombuffer(message.centres, np.uint8).reshape(-1, DESCRIPTOR_BYTES),
+            message.strongest_features,
         )
 
     def to_bytes(self) -> bytes:
@@ -45,25 +48,26 @@ class Vocabulary:
             features=self.features.to_message(),
             branches=self.branches.tobytes(),
             centres=self.centres.tobytes(),
+            strongest_features=self.strongest_features,
         )
         return pb.Model(vocabulary=tree).SerializeToString()
-
-    @cached_property
-    def name(self) -> bytes:
-        return name_of(self.to_bytes())
 
     @cached_property
     def size(self) -> int:
         return int(np.count_nonzero(self.branches == 0))
 
-    def describe(self, photo: "Description") -> Words:
+    def describe(self, photo: Description) -> Words:
         keypoints, descriptors = photo.features(self.features)
-        return Words(self.quantise(descriptors), keypoints[:, :2])
+        ids, distances = self.quantise(descriptors[: self.strongest_features])
+        surest = np.argsort(distances, kind="stable")
+        return Words(ids[surest], keypoints[surest, :2])
 
-    def quantise(self, descriptors: Bytes) -> Ints:
-        leaves = _descend(frozen(descriptors), frozen(self.centres), self._first_child)
-        words: Ints = self._word_of_node[leaves]
-        return words
+    def quantise(self, descriptors: Bytes, paths: int = PATHS) -> tuple[Ints, Ints]:
+        """Each descriptor's word, and its squared distance from that word's centre."""
+        leaves, distances = _descend(
+            frozen(descriptors), frozen(self.centres), self._first_child, paths
+        )
+        return self._word_of_node[leaves], distances
 
     @cached_property
     def _first_child(self) -> Ints:
@@ -75,26 +79,36 @@ class Vocabulary:
 
 
 @njit(cache=True)
-def nearest(descriptor: Bytes, centres: Bytes, first: int, last: int) -> int:
-    """The row of `centres`, from `first` up to `last`, that is nearest the descriptor."""
-    best, least = first, np.int32(2**31 - 1)
-    for row in range(first, last):
-        # Narrow integers and a fixed length let the compiler take 32 or 64 bytes a step.
-        distance = np.int32(0)
-        for column in range(DESCRIPTOR_BYTES):
-            gap = np.int16(np.int16(descriptor[column]) - np.int16(centres[row, column]))
-            distance = np.int32(distance + np.int32(gap) * np.int32(gap))
-        if distance < least:
-            best, least = row, distance
-    return best
+def squared_distance(descriptors: Bytes, row: int, centres: Bytes, centre: int) -> int:
+    # Narrow integers and a fixed length let the compiler take 32 or 64 bytes a step.
+    total = np.int32(0)
+    for column in range(DESCRIPTOR_BYTES):
+        gap = np.int16(np.int16(descriptors[row, column]) - np.int16(centres[centre, column]))
+        total = np.int32(total + np.int32(gap) * np.int32(gap))
+    return int(total)
 
 
 @njit(cache=True)
-def _descend(descriptors: Bytes, centres: Bytes, first_child: Ints) -> Ints:
-    leaves = np.empty(len(descriptors), np.int64)
+def _descend(
+    descriptors: Bytes, centres: Bytes, first_child: Ints, paths: int
+) -> tuple[Ints, Ints]:
+    leaves, least = np.zeros(len(descriptors), np.int64), np.full(len(descriptors), FARTHEST)
+    # The nodes followed at this level and the next, each as distance << 32 | node, nearest first.
+    level, below = np.empty(paths + 1, np.int64), np.empty(paths + 1, np.int64)
     for row in range(len(descriptors)):
-        node = 0
-        while first_child[node] < first_child[node + 1]:
-            node = nearest(descriptors[row], centres, first_child[node], first_child[node + 1])
-        leaves[row] = node
-    return leaves
+        level[0], followed = 0, 1
+        while followed:
+            found = 0
+            for path in range(followed):
+                node = level[path] & 0xFFFFFFFF
+                for child in range(first_child[node], first_child[node + 1]):
+                    distance = squared_distance(descriptors, row, centres, child)
+                    if first_child[child] < first_child[child + 1]:
+                        slot, key = found, distance << 32 | child
+                        while slot and below[slot - 1] > key:
+                            below[slot], slot = below[slot - 1], slot - 1
+                        below[slot], found = key, min(found + 1, paths)
+                    elif distance < least[row]:
+                        leaves[row], least[row] = child, distance
+            level, below, followed = below, level, found
+    return leaves, least

@@ -250,6 +250,9 @@ class WordSubset(_message.Message):
 
     WORDS_FIELD_NUMBER: _builtins.int
     HIT_RATES_FIELD_NUMBER: _builtins.int
+    SUREST_FEATURES_FIELD_NUMBER: _builtins.int
+    surest_features: _builtins.int
+    """Only this many of the picture's features can hit: those nearest their word's centre."""
     @_builtins.property
     def words(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """Most telling first."""
@@ -263,10 +266,11 @@ class WordSubset(_message.Message):
         *,
         words: _abc.Iterable[_builtins.int] | None = ...,
         hit_rates: _abc.Iterable[_builtins.int] | None = ...,
+        surest_features: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["hit_rates", b"hit_rates", "words", b"words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["hit_rates", b"hit_rates", "surest_features", b"surest_features", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -274,61 +278,36 @@ Global___WordSubset: _TypeAlias = WordSubset  # noqa: Y015
 
 @_typing.final
 class Projection(_message.Message):
-    """Sends which rows of a matrix the picture's vector agrees with most."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    ROWS_FIELD_NUMBER: _builtins.int
-    OFFSETS_FIELD_NUMBER: _builtins.int
-    offsets: _builtins.bytes
-    """float32, one for each row."""
-    @_builtins.property
-    def rows(self) -> Global___Matrix: ...
-    def __init__(
-        self,
-        *,
-        rows: Global___Matrix | None = ...,
-        offsets: _builtins.bytes = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["rows", b"rows"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["offsets", b"offsets", "rows", b"rows"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___Projection: _TypeAlias = Projection  # noqa: Y015
-
-@_typing.final
-class Matrix(_message.Message):
-    """A matrix of small signed integers, with a scale for each row."""
+    """Sends which rows of a matrix the picture's vector agrees with most, and how well."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     COLUMNS_FIELD_NUMBER: _builtins.int
-    BITS_FIELD_NUMBER: _builtins.int
-    VALUES_FIELD_NUMBER: _builtins.int
+    PULSES_FIELD_NUMBER: _builtins.int
     SCALES_FIELD_NUMBER: _builtins.int
     columns: _builtins.int
-    bits: _builtins.int
-    """4 or 8."""
-    values: _builtins.bytes
-    scales: _builtins.bytes
-    """float32."""
+    pulses: _builtins.bytes
+    """The matrix's entries are whole numbers. This is a Rice-coded multiset in which an entry of +n
+    or -n is n copies of twice its place in the matrix, plus 1 if it is negative.
+    """
+    @_builtins.property
+    def scales(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """What each row is multiplied by."""
+
     def __init__(
         self,
         *,
         columns: _builtins.int = ...,
-        bits: _builtins.int = ...,
-        values: _builtins.bytes = ...,
-        scales: _builtins.bytes = ...,
+        pulses: _builtins.bytes = ...,
+        scales: _abc.Iterable[_builtins.float] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bits", b"bits", "columns", b"columns", "scales", b"scales", "values", b"values"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns", "pulses", b"pulses", "scales", b"scales"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___Matrix: _TypeAlias = Matrix  # noqa: Y015
+Global___Projection: _TypeAlias = Projection  # noqa: Y015
 
 @_typing.final
 class Model(_message.Message):
@@ -337,22 +316,64 @@ class Model(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     VOCABULARY_FIELD_NUMBER: _builtins.int
+    VLAD_FIELD_NUMBER: _builtins.int
+    NETWORK_FIELD_NUMBER: _builtins.int
+    network: _builtins.bytes
+    """An ONNX image model."""
     @_builtins.property
     def vocabulary(self) -> Global___VocabularyTree: ...
+    @_builtins.property
+    def vlad(self) -> Global___Vlad: ...
     def __init__(
         self,
         *,
         vocabulary: Global___VocabularyTree | None = ...,
+        vlad: Global___Vlad | None = ...,
+        network: _builtins.bytes = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "vocabulary", b"vocabulary"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "network", b"network", "vlad", b"vlad", "vocabulary", b"vocabulary"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "vocabulary", b"vocabulary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "network", b"network", "vlad", b"vlad", "vocabulary", b"vocabulary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["vocabulary"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["vocabulary", "vlad", "network"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
 Global___Model: _TypeAlias = Model  # noqa: Y015
+
+@_typing.final
+class Vlad(_message.Message):
+    """One vector from the sums of local features' differences from their nearest centres."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FEATURES_FIELD_NUMBER: _builtins.int
+    MEAN_FIELD_NUMBER: _builtins.int
+    AXES_FIELD_NUMBER: _builtins.int
+    CENTRES_FIELD_NUMBER: _builtins.int
+    mean: _builtins.bytes
+    """128 float16: taken from each descriptor first."""
+    axes: _builtins.bytes
+    """128 rows of float16: what each descriptor is then multiplied by."""
+    centres: _builtins.bytes
+    """float16, a row for each centre."""
+    @_builtins.property
+    def features(self) -> Global___FeatureSettings: ...
+    def __init__(
+        self,
+        *,
+        features: Global___FeatureSettings | None = ...,
+        mean: _builtins.bytes = ...,
+        axes: _builtins.bytes = ...,
+        centres: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["features", b"features"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["axes", b"axes", "centres", b"centres", "features", b"features", "mean", b"mean"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Vlad: _TypeAlias = Vlad  # noqa: Y015
 
 @_typing.final
 class FeatureSettings(_message.Message):
@@ -387,10 +408,13 @@ class VocabularyTree(_message.Message):
     FEATURES_FIELD_NUMBER: _builtins.int
     BRANCHES_FIELD_NUMBER: _builtins.int
     CENTRES_FIELD_NUMBER: _builtins.int
+    STRONGEST_FEATURES_FIELD_NUMBER: _builtins.int
     branches: _builtins.bytes
     """One byte for each node: how many children it has."""
     centres: _builtins.bytes
     """128 bytes for each node."""
+    strongest_features: _builtins.int
+    """How many of a photo's strongest features become words."""
     @_builtins.property
     def features(self) -> Global___FeatureSettings: ...
     def __init__(
@@ -399,10 +423,11 @@ class VocabularyTree(_message.Message):
         features: Global___FeatureSettings | None = ...,
         branches: _builtins.bytes = ...,
         centres: _builtins.bytes = ...,
+        strongest_features: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["features", b"features"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["branches", b"branches", "centres", b"centres", "features", b"features"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["branches", b"branches", "centres", b"centres", "features", b"features", "strongest_features", b"strongest_features"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -9,7 +9,8 @@ import numpy as np
 import polars as pl
 from filelock import FileLock, Timeout
 
-from placebits_cloud.building.describing import describe, sample_descriptors
+from placebits_cloud.building.describing import describe
+from placebits_cloud.building.models import complete_models, given_models
 from placebits_cloud.building.options import BuildOptions
 from placebits_cloud.building.teaching import Assignment, learn_shard, rehearse_shard
 from placebits_cloud.index.index import Index
@@ -18,12 +19,10 @@ from placebits_cloud.index.references import LABELS, PICTURES, References
 from placebits_cloud.index.store import Store
 from placebits_cloud.learn.calibration import FOLDS, Trial, fit_rule
 from placebits_cloud.learn.regions import learn_atlas, region_members
-from placebits_cloud.learn.vocabulary import learn_vocabulary
 from placebits_cloud.learn.weights import inverse_document_frequency, tf_idf
 from placebits_core.atlas import Atlas
 from placebits_core.collection import read_references
 from placebits_core.errors import PlacebitsError
-from placebits_core.features import FeatureSettings
 from placebits_core.files import claim_folder
 from placebits_core.parallel import in_parallel
 from placebits_proto import codebook_pb2 as pb
@@ -39,14 +38,13 @@ class Built:
 
 def build_index(source: Path, folder: Path, options: BuildOptions) -> Built:
     records = read_references(source)
-    vocabulary = Index.open(options.vocabulary).vocabulary if options.vocabulary else None
+    vocabulary, network = given_models(options)
     with sole_writer(claim_folder(folder, "index")):
         store = Store(folder)
-        if vocabulary is None:
-            descriptors = sample_descriptors(records, FeatureSettings(), options.seed)
-            vocabulary = learn_vocabulary(descriptors, FeatureSettings(), options.seed)
+        vocabulary, embedder = complete_models(records, options, vocabulary, network)
         vocabulary_file = store.put(vocabulary.to_bytes(), ".pb")
-        photos, skipped = describe(records, store, vocabulary_file, None)
+        embedder_file = store.put(embedder.to_bytes(), ".pb") if embedder else None
+        photos, skipped = describe(records, store, vocabulary_file, embedder_file)
 
         counts = photos.word_counts(vocabulary.size)
         idf = inverse_document_frequency(counts)
@@ -56,10 +54,10 @@ def build_index(source: Path, folder: Path, options: BuildOptions) -> Built:
         manifest = Manifest(
             seed=options.seed,
             use_labels=options.use_labels,
-            features=options.features,
+            features=Path(options.features).name,
             catalog=store.put(catalog.SerializeToString(), ".pb"),
             vocabulary=vocabulary_file,
-            embedder=None,
+            embedder=embedder_file,
             idf=store.put_array(idf),
             codecs=codecs,
             regions=store_regions(store, atlas, photos),

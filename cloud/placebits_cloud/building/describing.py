@@ -20,6 +20,7 @@ from placebits_core.files import cache_folder
 from placebits_core.models import parse_model
 from placebits_core.parallel import in_parallel
 from placebits_core.photos import decode_photo, encode_jpeg
+from placebits_core.vocabulary import Vocabulary
 
 SAMPLED_DESCRIPTORS = 1_000_000  # ten for each word of the largest vocabulary
 SAMPLED_PHOTOS = 4000
@@ -77,7 +78,7 @@ def _nothing_readable(example: PhotoRecord, reason: str) -> PlacebitsError:
 
 def _sample(settings: FeatureSettings, count: int, photo: Description) -> Bytes | str:
     try:
-        descriptors = photo.features(settings).descriptors
+        descriptors = photo.features(settings).descriptors[: Vocabulary.strongest_features]
     except UnreadablePhotoError as cause:
         return str(cause)
     return descriptors[

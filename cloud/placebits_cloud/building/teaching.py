@@ -12,12 +12,14 @@ from placebits_cloud.index.store import wire_name
 from placebits_cloud.learn.calibration import Trial, rehearse
 from placebits_cloud.learn.lesson import Lesson
 from placebits_cloud.learn.registry import METHODS, Needs
+from placebits_cloud.learn.weights import idf_of
 from placebits_cloud.search.postings import pack_postings
+from placebits_core.atlas import CITY_WIDE
 from placebits_core.codebooks.codebook import Codebook
 from placebits_core.codebooks.coder import Coder, Terms
 from placebits_core.description import Description, Model
 from placebits_core.position_grid import PositionGrid
-from placebits_core.vocabulary import Vocabulary
+from placebits_core.vocabulary import Vocabulary, Words
 
 USUAL_POSITION_BYTES = 2
 MAX_POSITION_BYTES = 5
@@ -63,12 +65,20 @@ def rehearse_shard(task: tuple[Assignment, int]) -> list[Trial]:
         model = stored_model(index.store, index.manifest.embedder)
 
     def transmit(coder: Coder, row: int) -> Terms | None:
-        photos = lesson.photos
-        known = photos.words(row) if model is vocabulary else photos.vectors[row]
+        known = (
+            _as_if_new(lesson, row, index) if model is vocabulary else lesson.photos.vectors[row]
+        )
         code = coder.encode(Description.known({model.name: known}), model)
         return coder.decode(code[: lesson.code_bits // 8 or None], vocabulary)
 
     return rehearse(lesson, method.rehearse or method.learn, fold, transmit)
+
+
+def _as_if_new(lesson: Lesson, row: int, index: Index) -> Words:
+    """A reference's words, less those that exist only because the tree was trained on it."""
+    words = lesson.photos.words(row)
+    shared = lesson.idf[words.ids] < idf_of(1.5, index.manifest.regions[CITY_WIDE].photos)
+    return Words(words.ids[shared], words.places[shared])
 
 
 def _lesson(assignment: Assignment) -> Lesson:

@@ -1,5 +1,6 @@
 """The reference photos of a region: all that is needed to search them or learn from them again."""
 
+import zlib
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -9,11 +10,12 @@ import polars as pl
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from placebits_core.arrays import Bools, Floats, Ints
+from placebits_core.arrays import Bools, Floats, Ints, unit
 from placebits_core.geography import LocalMap, points_of
 from placebits_core.vocabulary import Words
 
 SAME_PLACE_M = 25.0  # photos with no landmark show the same place if taken this close
+VECTOR_STEPS = 256  # in a length of 1: rounding a long vector to them leaves a quarter of its bytes
 
 # Searching needs only the labels, so they are stored apart from the far larger pictures.
 LABELS = pl.Schema(
@@ -30,8 +32,9 @@ PICTURES = pl.Schema(dict.fromkeys(["words", "word_places", "vector", "thumbnail
 
 
 def picture_row(words: Words, vector: Floats, thumbnail: bytes) -> tuple[bytes, ...]:
-    packed = words.ids.astype("<i4"), words.places.astype("<f2"), vector.astype("<f2")
-    return (*(array.tobytes() for array in packed), thumbnail)
+    steps = np.clip(np.rint(vector * VECTOR_STEPS), -127, 127).astype(np.int8)
+    ids, places = words.ids.astype("<i4").tobytes(), words.places.astype("<f2").tobytes()
+    return ids, places, zlib.compress(steps.tobytes(), 1), thumbnail
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,8 +125,9 @@ class References:
 
     @cached_property
     def vectors(self) -> Floats:
-        packed = np.frombuffer(b"".join(self.table["vector"]), "<f2")
-        return packed.reshape(len(self), -1).astype(np.float32)
+        """Unit rows. That of a featureless photo is zero."""
+        steps = np.frombuffer(b"".join(map(zlib.decompress, self.table["vector"])), np.int8)
+        return unit(steps.reshape(len(self), -1).astype(np.float32))
 
     def _first_rows(self, column: str) -> Ints:
         first = pl.int_range(pl.len()).alias("row")

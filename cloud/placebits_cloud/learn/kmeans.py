@@ -5,7 +5,7 @@ import numpy as np
 from numba import njit
 
 from placebits_core.arrays import Bytes, Ints, frozen
-from placebits_core.vocabulary import nearest
+from placebits_core.vocabulary import FARTHEST, squared_distance
 
 ROUNDS = 8
 
@@ -26,7 +26,12 @@ def _assign(descriptors: Bytes, centres: Bytes) -> tuple[Ints, Ints, Ints]:
     labels = np.empty(len(descriptors), np.int64)
     sums, sizes = np.zeros(centres.shape, np.int64), np.zeros(len(centres), np.int64)
     for row in range(len(descriptors)):
-        label = labels[row] = nearest(descriptors[row], centres, 0, len(centres))
+        label, least = 0, FARTHEST
+        for centre in range(len(centres)):
+            distance = squared_distance(descriptors, row, centres, centre)
+            if distance < least:
+                label, least = centre, distance
+        labels[row] = label
         sizes[label] += 1
         for column in range(descriptors.shape[1]):
             sums[label, column] += descriptors[row, column]

@@ -22,7 +22,7 @@ from placebits_core.geography import degrees_of
 
 CELL_M = 80.0
 EPSILON_M = 300.0
-MAX_PLACES = 40  # the paper's regions average 24 landmarks
+MAX_PLACES = 30  # the paper's regions average 24 landmarks
 MAX_EXTENT_M = 2500.0  # beyond it, a fix good to 30 m no longer fits in two bytes
 MARGIN_M = 120.0  # four standard deviations of such a fix
 

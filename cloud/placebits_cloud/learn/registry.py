@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from placebits_cloud.learn import boost, unlearnt
+from placebits_cloud.learn import boost, projection, unlearnt
 from placebits_cloud.learn.lesson import Learner
 
 
@@ -25,11 +25,12 @@ class Method:
 
 
 METHODS = {
+    "projection": Method(projection.learn, Needs.VECTOR),
     "boost": Method(boost.learn, Needs.WORDS),
     "thc": Method(unlearnt.tree_histogram, Needs.WORDS, None),
     "jpeg": Method(unlearnt.whole_photo, Needs.NOTHING, None, rehearse=unlearnt.tree_histogram),
     "gps": Method(unlearnt.no_photo, Needs.NOTHING, None, cells_per_sigma=10),
     "region-only": Method(unlearnt.no_photo, Needs.NOTHING, None, cells_per_sigma=0),
 }
-DEFAULT_METHOD = "boost"
+DEFAULT_METHOD = "projection"
 ALWAYS_BUILT = ("thc", "jpeg", "gps", "region-only")  # the yardsticks, which cost almost nothing

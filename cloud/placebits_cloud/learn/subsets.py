@@ -10,8 +10,9 @@ from placebits_cloud.learn.lesson import Learnt, Lesson
 from placebits_core.arrays import Floats, Ints
 from placebits_core.codebooks.word_subset import CERTAIN, WordSubset
 
-OWN_RATE_SHARE = 0.5  # the rest of a word's expected hit rate is that of any word
-OVERSUBSCRIPTION = 1.5  # a photo with few hits gets through more words than the mean one
+OWN_RATE_SHARE = 0.6  # the rest of a word's expected hit rate is that of any word
+OVERSUBSCRIPTION = 2.0  # a photo with few hits gets through more words than the mean one
+SUREST_FEATURES = 160
 SMOOTH = 0.7
 GAIN = 1.0
 
@@ -20,7 +21,8 @@ def hit_rates(lesson: Lesson) -> Floats:
     """Each word's chance of turning up in a new photo of the region."""
     rates = lesson.hits.sum(axis=0) / len(lesson.photos)
     expected: Floats = OWN_RATE_SHARE * rates + (1 - OWN_RATE_SHARE) * rates.mean()
-    return np.clip(expected, 1 / CERTAIN, 0.5)
+    counted = min(SUREST_FEATURES / max(rates.sum(), 1), 1)
+    return np.clip(expected * counted**0.8, 1 / CERTAIN, 0.5)
 
 
 def entropy_bits(rates: Floats) -> Floats:
@@ -53,4 +55,4 @@ def subset_of(lesson: Lesson, words: Ints, queries: ConjunctiveQueries) -> Learn
     )
     likely = (1 - SMOOTH) * hits + SMOOTH * placing @ (neighbours @ hits)
     votes = sparse.csr_array(likely.multiply(GAIN / rates)).log1p()
-    return Learnt(WordSubset(words, np.rint(rates * CERTAIN).astype(int)), votes.T)
+    return Learnt(WordSubset(words, np.rint(rates * CERTAIN).astype(int), SUREST_FEATURES), votes.T)

@@ -10,7 +10,7 @@ from placebits_core.features import FeatureSettings
 from placebits_core.vocabulary import Vocabulary
 
 BRANCHES, LEVELS = 10, 5
-DESCRIPTORS_A_WORD = 4
+DESCRIPTORS_A_WORD = 2
 
 
 def learn_vocabulary(descriptors: Bytes, features: FeatureSettings, seed: int) -> Vocabulary:

@@ -1,6 +1,7 @@
 """How much a word says: TF-IDF (Ji et al. 2011, equation 6) and Geo-IDF (their section 4.2)."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from placebits_core.arrays import Floats
@@ -8,9 +9,13 @@ from placebits_core.arrays import Floats
 
 def inverse_document_frequency(counts: sparse.csr_array) -> Floats:
     photos, words = counts.shape
-    having = np.bincount(counts.indices, minlength=words)
+    return idf_of(np.bincount(counts.indices, minlength=words), photos)
+
+
+def idf_of(having: ArrayLike, photos: int) -> Floats:
     # Smoothed, so that a word in every photo of a tiny collection still counts for something.
-    return np.log((photos + 1) / (having + 0.5), dtype=np.float32)
+    idf: Floats = np.log((photos + 1) / np.add(having, 0.5), dtype=np.float32)
+    return idf
 
 
 def tf_idf(counts: sparse.csr_array, idf: Floats) -> sparse.csr_array:

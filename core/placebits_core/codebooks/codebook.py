@@ -8,6 +8,7 @@ from placebits_core.codebooks.blank import Blank
 from placebits_core.codebooks.coder import Coder
 from placebits_core.codebooks.histogram import Histogram
 from placebits_core.codebooks.photo import Photo
+from placebits_core.codebooks.projection import Projection
 from placebits_core.codebooks.word_subset import WordSubset
 from placebits_core.description import Model
 from placebits_core.errors import PlacebitsError
@@ -17,7 +18,7 @@ from placebits_core.position_grid import NOWHERE, PositionGrid, Whereabouts
 from placebits_core.stages import Stage
 from placebits_proto import codebook_pb2 as pb
 
-CODERS: list[type[Coder]] = [Blank, Histogram, Photo, WordSubset]
+CODERS: list[type[Coder]] = [Blank, Histogram, Photo, Projection, WordSubset]
 
 
 @dataclass(frozen=True, eq=False)

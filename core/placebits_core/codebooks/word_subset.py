@@ -27,19 +27,25 @@ class WordSubset(Coder):
 
     words: Ints
     hit_rates: Ints
+    surest_features: int  # a feature far from its word's centre hits it mostly by chance
 
     kind = "word_subset"
     progressive = True
 
     @classmethod
     def from_message(cls, message: pb.WordSubset) -> Self:
-        return cls(np.array(message.words, np.int32), np.array(message.hit_rates, np.int32))
+        words, hit_rates = np.array(message.words, np.int32), np.array(message.hit_rates, np.int32)
+        return cls(words, hit_rates, message.surest_features)
 
     def to_message(self) -> pb.WordSubset:
-        return pb.WordSubset(words=self.words.tolist(), hit_rates=self.hit_rates.tolist())
+        return pb.WordSubset(
+            words=self.words.tolist(),
+            hit_rates=self.hit_rates.tolist(),
+            surest_features=self.surest_features,
+        )
 
     def encode(self, photo: Description, model: Vocabulary) -> bytes:
-        seen = photo.under(model).ids
+        seen = photo.under(model).ids[: self.surest_features]
         if not len(seen):
             return FEATURELESS
         encoder, first = Encoder(), 0

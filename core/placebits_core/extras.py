@@ -1,0 +1,15 @@
+"""Optional dependencies, asked for before any work starts."""
+
+from importlib.util import find_spec
+
+from placebits_core.errors import PlacebitsError
+
+MODULES = {"neural": ("huggingface_hub", "onnx", "onnxruntime", "safetensors")}
+
+
+def require_extra(extra: str, purpose: str) -> None:
+    if not all(map(find_spec, MODULES[extra])):
+        raise PlacebitsError(
+            f"{purpose} needs the extra {extra!r}. In the placebits folder, run: "
+            f'pip install ".[{extra}]"'
+        )
