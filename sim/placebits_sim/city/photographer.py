@@ -13,7 +13,7 @@ from placebits_sim.city.props import person, vehicle
 from placebits_sim.city.render import Camera
 from placebits_sim.city.scene import Panel, Scene, placed
 
-REACH_M = 22.0  # how far up or down the street a landmark is photographed from
+REACH_M = 25.0  # how far up or down the street a landmark is photographed from
 JPEG_QUALITY = 85
 SUPERSAMPLING = 2  # or SIFT would find the steps in slanting edges
 
@@ -65,7 +65,7 @@ class Photographer:
         rng, height = self._rng, self._size[1]
         photo = cv2.resize(image, self._size, interpolation=cv2.INTER_AREA)
         photo = cv2.cvtColor(photo, cv2.COLOR_RGBA2BGR)
-        blur_x, blur_y = 0.35 + rng.exponential(0.45, 2)
+        blur_x, blur_y = 0.35 + rng.exponential(0.55, 2)
         photo = cv2.GaussianBlur(photo, (0, 0), blur_x, sigmaY=blur_y)
         response = np.linspace(0, 1, 256)[:, None, None] ** rng.uniform(0.8, 1.25)
         levels = 255 * rng.uniform(0.85, 1.15) * response * tint[::-1]
