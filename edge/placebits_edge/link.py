@@ -24,6 +24,10 @@ class RejectedError(PlacebitsError):
         self.code = code
 
 
+class OtherServiceError(RejectedError):
+    """The server is there, but lacks the method."""
+
+
 class Link:
     """Starts calls on a channel of either kind: blocking, or asyncio."""
 
@@ -77,7 +81,7 @@ def explained(failure: grpc.RpcError, endpoint: Endpoint) -> PlacebitsError:
             cure = f"Give the right one in a token file or {TOKEN_VARIABLE}."
             return RejectedError(code, f"{where} wants a token, and got none or another. {cure}")
         case StatusCode.UNIMPLEMENTED:
-            return RejectedError(code, f"{where} is not the placebits service that was expected.")
+            return OtherServiceError(code, f"{where} is another kind of service.")
     return RejectedError(code, f"{where} answered: {details}")
 
 

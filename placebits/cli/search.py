@@ -6,12 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from placebits.cli.connection import Ca, Cert, Insecure, Key, TokenFile, endpoint_of
 from placebits.cli.output import AsJson, print_json, print_table
 from placebits_core.errors import PlacebitsError, UnreadablePhotoError
 
 if TYPE_CHECKING:
     from placebits_core.geography import Fix
+    from placebits_core.rpc.endpoint import Endpoint
     from placebits_edge.identification import Identification
+    from placebits_edge.settings import PhoneSettings
 
 NoPosition = Annotated[
     bool, Option("--no-position", help="Use the fix only to choose the region, and never send it.")
@@ -22,7 +25,7 @@ Refine = Annotated[
 
 
 def search(
-    index: Annotated[str, Argument(help="An index's folder.")],
+    index: Annotated[str, Argument(help="An index's folder, or a service's HOST:PORT.")],
     photo: Annotated[Path, Argument(help="JPEG, HEIC, PNG, WebP or TIFF.")],
     at: Annotated[
         str | None,
@@ -32,18 +35,33 @@ def search(
     top: Annotated[int, Option(min=1, help="How many matches.")] = 3,
     no_position: NoPosition = False,
     refine: Refine = 0,
+    edge: Annotated[
+        bool, Option("--edge", help="The service is an edge: send it the whole photo.")
+    ] = False,
+    ca: Ca = None,
+    cert: Cert = None,
+    key: Key = None,
+    token_file: TokenFile = None,
+    insecure: Insecure = False,
     as_json: AsJson = False,
 ) -> None:
     """Find the landmark in a photo.
 
     Example: placebits search city.index photo.jpg --at 45.7517,21.2248
     """
-    from placebits.local import LocalClient
+    from placebits_core.rpc.addresses import is_address
     from placebits_edge.settings import PhoneSettings
 
     settings = PhoneSettings(codec, send_position=not no_position, refine_bytes=refine)
+    fix = _fix(at) if at else None
     try:
-        found = LocalClient(index, settings).identify(photo, _fix(at) if at else None, top)
+        if edge or (is_address(index) and not Path(index).exists()):
+            server = endpoint_of(index, ca, cert, key, token_file, insecure)
+            found = _ask(server, edge, settings, photo, fix, top)
+        else:
+            from placebits.local import LocalClient
+
+            found = LocalClient(index, settings).identify(photo, fix, top)
     except UnreadablePhotoError as cause:
         raise PlacebitsError(f"{photo}: {cause}") from None
     if as_json:
@@ -52,6 +70,33 @@ def search(
             del match["thumbnail"]
         return print_json(document)
     return _print(found)
+
+
+def _ask(
+    server: "Endpoint",
+    edge: bool,
+    settings: "PhoneSettings",
+    photo: Path,
+    fix: "Fix | None",
+    top: int,
+) -> "Identification":
+    """An edge is sent the pixels, so only one on this machine is used without being named."""
+    from placebits_edge.client import Client
+    from placebits_edge.edge_client import identify_at_edge
+    from placebits_edge.link import OtherServiceError
+
+    if not edge:
+        try:
+            with Client(server, settings) as client:
+                return client.identify(photo, fix, top)
+        except OtherServiceError as mismatch:
+            if not server.is_loopback:
+                raise PlacebitsError(f"{mismatch} If it is an edge, pass --edge.") from None
+    if settings != type(settings)():
+        raise PlacebitsError(
+            "For an edge, give --codec, --no-position and --refine to `serve edge`."
+        )
+    return identify_at_edge(server, photo, fix, top)
 
 
 def _fix(text: str) -> "Fix":

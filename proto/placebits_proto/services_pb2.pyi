@@ -579,8 +579,11 @@ class IdentifyFramesResponse(_message.Message):
 
     FRAME_NUMBER_FIELD_NUMBER: _builtins.int
     RESULT_FIELD_NUMBER: _builtins.int
+    UNCHANGED_FIELD_NUMBER: _builtins.int
     frame_number: _builtins.int
     """Counted from 0 in the order sent."""
+    unchanged: _builtins.bool
+    """The frame had the same code as one just before it, so the cloud was not asked and bits is 0."""
     @_builtins.property
     def result(self) -> Global___IdentifyResponse: ...
     def __init__(
@@ -588,10 +591,11 @@ class IdentifyFramesResponse(_message.Message):
         *,
         frame_number: _builtins.int = ...,
         result: Global___IdentifyResponse | None = ...,
+        unchanged: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["result", b"result"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["frame_number", b"frame_number", "result", b"result"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["frame_number", b"frame_number", "result", b"result", "unchanged", b"unchanged"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

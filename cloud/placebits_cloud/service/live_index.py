@@ -2,20 +2,16 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
-from functools import cache
+from contextlib import suppress
 from pathlib import Path
-
-from grpc import StatusCode
 
 from placebits_cloud.cloud import Cloud
 from placebits_cloud.index.index import Index
 from placebits_cloud.index.manifest import MANIFEST
-from placebits_cloud.index.store import DamagedIndexError, wire_name
+from placebits_cloud.index.store import wire_name
 from placebits_core.errors import MalformedQueryError, PlacebitsError
-from placebits_core.rpc.admission import RefusalError
 from placebits_core.rpc.logs import log
+from placebits_core.rpc.metrics import Series
 from placebits_proto import services_pb2 as pb
 
 LOOK_EVERY_S = 1.0
@@ -24,7 +20,7 @@ LOOK_EVERY_S = 1.0
 class LiveIndex:
     """A new index gets a new Cloud, so a query on another thread finishes on the one it began."""
 
-    def __init__(self, folder: Path, loads: "memoryview[float]") -> None:
+    def __init__(self, folder: Path, loads: Series) -> None:
         self._folder, self._loads = folder, loads
         self._seen, self._complaint = self._stamp(), ""
         self.cloud = _ready(Index.open(folder))
@@ -36,15 +32,7 @@ class LiveIndex:
             self._take_up()
         return self.cloud
 
-    @asynccontextmanager
-    async def watched(self) -> AsyncIterator[None]:
-        watching = asyncio.create_task(self._watch())
-        try:
-            yield
-        finally:
-            watching.cancel()
-
-    async def _watch(self) -> None:
+    async def watch(self) -> None:
         while True:
             await asyncio.sleep(LOOK_EVERY_S)
             if self._complaint:  # the rest of a copy may have arrived
@@ -88,16 +76,3 @@ def _ready(index: Index) -> Cloud:
                 payload = shard.codebook.payload(code, None)
                 cloud.search(pb.SearchRequest(codebook=name, payload=payload))
     return cloud
-
-
-def explain_damage(failure: Exception) -> RefusalError | None:
-    """Which file is damaged is for the operator to know, not the caller."""
-    if not isinstance(failure, DamagedIndexError):
-        return None
-    _log_once(str(failure))
-    return RefusalError(StatusCode.DATA_LOSS, "A file of the server's index is damaged.")
-
-
-@cache
-def _log_once(cause: str) -> None:
-    log("index damaged", logging.ERROR, cause=cause)

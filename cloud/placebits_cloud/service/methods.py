@@ -9,7 +9,9 @@ import asyncio
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
+from typing import cast
 
+from google.protobuf.message import Message
 from grpc import StatusCode
 
 from placebits_cloud.search.replies import STALE
@@ -18,6 +20,7 @@ from placebits_core.errors import MalformedQueryError
 from placebits_core.rpc.admission import Lane, RefusalError
 from placebits_core.rpc.calls import Calls, Context
 from placebits_core.rpc.endpoint import MAX_REPLY_BYTES
+from placebits_core.rpc.metrics import Series
 from placebits_core.rpc.worker import Handlers
 from placebits_proto import services_pb2 as pb
 
@@ -26,9 +29,7 @@ QUERIES_BETWEEN_PAUSES = 32
 
 
 class Methods:
-    def __init__(
-        self, live: LiveIndex, calls: Calls, outcomes: "memoryview[float]", max_wait_s: float
-    ) -> None:
+    def __init__(self, live: LiveIndex, calls: Calls, outcomes: Series, max_wait_s: float) -> None:
         self._live, self._calls, self._outcomes = live, calls, outcomes
         self._batches, self._costly = Lane(max_wait_s, 20e-6), Lane(max_wait_s, 0.02)
         self._thread = ThreadPoolExecutor(1)
@@ -45,7 +46,7 @@ class Methods:
         }
 
     async def download(self, request: object, context: Context) -> bytes:
-        return self._live.current().respond(request).SerializeToString()
+        return cast(Message, self._live.current().respond(request)).SerializeToString()
 
     async def search(self, query: pb.SearchRequest, context: Context) -> bytes:
         if reply := self._at_once(query):
@@ -114,5 +115,5 @@ class Methods:
 
 @lru_cache(maxsize=4096)
 def _field_one(size: int) -> bytes:
-    """What goes before a serialised result in a batch's or a session's response, sparing a parse."""
+    """What goes before a serialised result in a batch's or a session's response."""
     return pb.GetCatalogRequest(held=bytes(size)).SerializeToString()[:-size]

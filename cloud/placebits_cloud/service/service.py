@@ -8,10 +8,9 @@ from typing import ClassVar
 
 from google.protobuf.descriptor import ServiceDescriptor
 
-from placebits_core.rpc.admission import RefusalError
 from placebits_core.rpc.calls import Calls
-from placebits_core.rpc.metrics import Family
-from placebits_core.rpc.worker import Handlers
+from placebits_core.rpc.metrics import Cells, Family
+from placebits_core.rpc.worker import Handlers, in_background
 from placebits_proto import services_pb2 as pb
 
 OUTCOMES = [name.removeprefix("OUTCOME_").lower() for name in pb.Outcome.keys()[1:]]
@@ -30,17 +29,12 @@ class CloudService:
     )
 
     @asynccontextmanager
-    async def running(
-        self, calls: Calls, cells: "dict[str, memoryview[float]]"
-    ) -> AsyncIterator[Handlers]:
+    async def running(self, calls: Calls, cells: Cells) -> AsyncIterator[Handlers]:
+        from placebits_cloud.index.store import DamagedIndexError
         from placebits_cloud.service.live_index import LiveIndex
         from placebits_cloud.service.methods import Methods
 
+        calls.damage = (DamagedIndexError,)
         live = LiveIndex(self.index, cells["index_loads"])
-        async with live.watched():
+        async with in_background(live.watch()):
             yield Methods(live, calls, cells["queries"], self.max_wait_s).handlers()
-
-    def explain(self, failure: Exception) -> RefusalError | None:
-        from placebits_cloud.service.live_index import explain_damage
-
-        return explain_damage(failure)

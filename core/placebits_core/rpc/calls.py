@@ -4,8 +4,9 @@ import asyncio
 import logging
 from bisect import bisect_left
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from functools import cache
 from time import perf_counter
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeAlias, TypeVar
 
 import grpc
 from google.protobuf.message import DecodeError, Message
@@ -14,7 +15,7 @@ from grpc import StatusCode
 from placebits_core.errors import PlacebitsError
 from placebits_core.rpc.admission import RefusalError, overloaded
 from placebits_core.rpc.logs import log, log_bug
-from placebits_core.rpc.metrics import BUCKETS_S, Family
+from placebits_core.rpc.metrics import BUCKETS_S, Cells, Family, Series
 from placebits_core.rpc.secrets import TOKEN_HEADER, bears
 
 MAX_STREAMS = 10_000  # open at once in a worker
@@ -32,7 +33,7 @@ CODES = [
 
 Request = TypeVar("Request", bound=Message)
 Context = grpc.aio.ServicerContext[bytes, bytes]
-Explain = Callable[[Exception], RefusalError | None]
+Handler: TypeAlias = "grpc.RpcMethodHandler[bytes, bytes]"
 
 
 def call_metrics(methods: Sequence[str]) -> list[Family]:
@@ -45,28 +46,20 @@ def call_metrics(methods: Sequence[str]) -> list[Family]:
 
 
 class Calls:
-    """Turns a service's coroutines into gRPC handlers. Replies are bytes, already serialised.
+    """Turns a service's coroutines into gRPC handlers. Replies are bytes, already serialised."""
 
-    `explain` gives the status for the service's own kinds of failure.
-    """
-
-    def __init__(
-        self,
-        methods: Sequence[str],
-        token: str,
-        cells: "dict[str, memoryview[float]]",
-        explain: Explain,
-    ) -> None:
-        self._methods, self._token, self._cells, self._explain = methods, token, cells, explain
+    def __init__(self, methods: Sequence[str], token: str, cells: Cells) -> None:
+        self._methods, self._token, self._cells = methods, token, cells
         self._reading: set[asyncio.Task[Any] | None] = set()
         self._stopping = False
+        self.damage: tuple[type[Exception], ...] = ()  # what the service raises for a bad file
 
     def unary(
         self,
         method: str,
         kind: type[Request],
         answer: Callable[[Request, Context], Awaitable[bytes]],
-    ) -> "grpc.RpcMethodHandler[bytes, bytes]":
+    ) -> Handler:
         ended, seconds = self._series("calls", method), self._series("call_seconds", method)
         parse = kind.FromString  # here, as gRPC would send the caller a Python exception's text
 
@@ -86,9 +79,7 @@ class Calls:
 
         return grpc.unary_unary_rpc_method_handler(handle)
 
-    def stream(
-        self, method: str, converse: Callable[[Context], Awaitable[None]]
-    ) -> "grpc.RpcMethodHandler[bytes, bytes]":
+    def stream(self, method: str, converse: Callable[[Context], Awaitable[None]]) -> Handler:
         """`converse` reads with `read`, and writes to its context."""
         ended, streams = self._series("calls", method), self._cells["open_streams"]
 
@@ -151,14 +142,20 @@ class Calls:
             case DecodeError():
                 message = f"The message is not a placebits.v1.{method}Request."
                 return RefusalError(StatusCode.INVALID_ARGUMENT, message)
-            case Exception() if refusal := self._explain(failure):
-                return refusal
+            case _ if isinstance(failure, self.damage):
+                _log_damage(str(failure))  # which file it is, is not for the caller to know
+                return RefusalError(StatusCode.DATA_LOSS, "A file on the server is damaged.")
             case PlacebitsError():
                 return RefusalError(StatusCode.INVALID_ARGUMENT, str(failure))
         log_bug(failure, method=method)
         return RefusalError(StatusCode.INTERNAL, "The server failed. Its log says where.")
 
-    def _series(self, family: str, method: str) -> "memoryview[float]":
+    def _series(self, family: str, method: str) -> Series:
         cells = self._cells[family]
         width = len(cells) // len(self._methods)
         return cells[self._methods.index(method) * width :][:width]
+
+
+@cache  # once, however many calls meet it
+def _log_damage(cause: str) -> None:
+    log("file damaged", logging.ERROR, cause=cause)

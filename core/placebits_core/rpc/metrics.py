@@ -11,13 +11,16 @@ from dataclasses import dataclass, field
 from itertools import accumulate, product
 from math import prod
 from multiprocessing.sharedctypes import RawArray
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
 
 BUCKETS_S = (1e-4, 2.5e-4, 5e-4, 1e-3, 2.5e-3, 5e-3, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
+
+Series: TypeAlias = "memoryview[float]"
+Cells = dict[str, Series]
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,7 @@ class Tally(Collector):
         self._families, self._workers = families, workers
         self._shared = RawArray(ctypes.c_double, workers * sum(each.size for each in families))
 
-    def row(self, worker: int) -> "dict[str, memoryview[float]]":
+    def row(self, worker: int) -> Cells:
         """A worker's cells by family, in the order of the labels' values."""
         cells = memoryview(self._shared).cast("B").cast("d")
         start, row = worker * len(cells) // self._workers, {}

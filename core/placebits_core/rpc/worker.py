@@ -1,12 +1,13 @@
 """One process of a service: a gRPC server with health and reflection, which ends gracefully."""
 
 import asyncio
+import gc
 import multiprocessing
 import os
 import signal
 import time
-from collections.abc import Sequence
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator, Coroutine, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from typing import ClassVar, Protocol
@@ -19,16 +20,15 @@ from grpc_reflection.v1alpha import reflection
 
 from placebits_core.errors import PlacebitsError
 from placebits_core.rpc.addresses import Address
-from placebits_core.rpc.admission import RefusalError
-from placebits_core.rpc.calls import Calls, call_metrics
+from placebits_core.rpc.calls import Calls, Handler, call_metrics
 from placebits_core.rpc.listener import Listener
 from placebits_core.rpc.logs import log, log_as_json
-from placebits_core.rpc.metrics import Family, Tally
+from placebits_core.rpc.metrics import Cells, Family, Series, Tally
 
 GRACE_S = 3.0  # for calls under way at a shutdown
 MAX_PENDING_CALLS = 1000  # that gRPC holds for the event loop; it turns away any more by itself
 
-Handlers = dict[str, "grpc.RpcMethodHandler[bytes, bytes]"]
+Handlers = dict[str, Handler]
 
 
 class Service(Protocol):
@@ -38,11 +38,7 @@ class Service(Protocol):
     metrics: ClassVar[Sequence[Family]]
     max_request_bytes: ClassVar[int]
 
-    def running(
-        self, calls: Calls, cells: "dict[str, memoryview[float]]"
-    ) -> AbstractAsyncContextManager[Handlers]: ...
-
-    def explain(self, failure: Exception) -> RefusalError | None: ...
+    def running(self, calls: Calls, cells: Cells) -> AbstractAsyncContextManager[Handlers]: ...
 
 
 def metrics_of(service: Service) -> list[Family]:
@@ -77,7 +73,7 @@ class Worker:
     async def _serve(self, number: int, report: Connection) -> None:
         service, cells = self.service, self.tally.row(number)
         name, methods = service.descriptor.full_name, list(service.descriptor.methods_by_name)
-        calls = Calls(methods, self.listener.token, cells, service.explain)
+        calls = Calls(methods, self.listener.token, cells)
         async with service.running(calls, cells) as handlers:
             server = grpc.aio.server(
                 handlers=[grpc.method_handlers_generic_handler(name, handlers)],
@@ -86,11 +82,15 @@ class Worker:
             checks = await _add_standard_services(server, name)
             self.listener.attach(server, self.address)
             stop = _told_to_stop()
+            gc.collect()
+            gc.freeze()  # or each full collection would stall calls to walk numba's objects
+            gc.set_threshold(20_000)
             await server.start()
             cells["workers"][0] = 1
             log("worker ready", worker=number)
             report.send(None)
-            await _count_cpu_until(stop, cells["worker_cpu_seconds"])
+            async with in_background(_count_cpu(cells["worker_cpu_seconds"])):
+                await stop.wait()
             await checks.enter_graceful_shutdown()
             calls.end_streams()
             await server.stop(GRACE_S)
@@ -101,6 +101,7 @@ class Worker:
             ("grpc.max_receive_message_length", self.service.max_request_bytes),
             ("grpc.server.max_pending_requests", MAX_PENDING_CALLS),
             ("grpc.server.max_pending_requests_hard_limit", MAX_PENDING_CALLS),
+            ("grpc.enable_channelz", 0),
             ("grpc.http2.bdp_probe", 0),  # its pings would wake a phone's radio
         ]
 
@@ -119,14 +120,26 @@ def _told_to_stop() -> asyncio.Event:
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
     loop.add_signal_handler(signal.SIGTERM, stop.set)
     if supervisor := multiprocessing.parent_process():
-        loop.add_reader(supervisor.sentinel, stop.set)
-        stop_watching = asyncio.ensure_future(stop.wait())
-        stop_watching.add_done_callback(lambda _: loop.remove_reader(supervisor.sentinel))
+
+        def orphaned() -> None:
+            loop.remove_reader(supervisor.sentinel)
+            stop.set()
+
+        loop.add_reader(supervisor.sentinel, orphaned)
     return stop
 
 
-async def _count_cpu_until(stop: asyncio.Event, cpu_seconds: "memoryview[float]") -> None:
-    inherited_s, stopped = cpu_seconds[0], asyncio.ensure_future(stop.wait())
-    while not stopped.done():
+async def _count_cpu(cpu_seconds: Series) -> None:
+    inherited_s = cpu_seconds[0]
+    while True:
         cpu_seconds[0] = inherited_s + time.process_time()
-        await asyncio.wait([stopped], timeout=1)
+        await asyncio.sleep(1)
+
+
+@asynccontextmanager
+async def in_background(work: Coroutine[None, None, None]) -> AsyncIterator[None]:
+    task = asyncio.create_task(work)
+    try:
+        yield
+    finally:
+        task.cancel()
