@@ -76,10 +76,15 @@ class Phone:
         raise StaleError
 
     def locate(self, catalog: Catalog, fix: Fix | None) -> int:
-        """The region to query in: the fix's own, unless it is only just past the present one."""
+        """The region to query in."""
         atlas, slack_m = catalog.atlas, self.settings.hysteresis_m
-        if not (fix and slack_m and self.region in atlas.around(point_of(fix), slack_m)):
-            self.region = atlas.region_at(fix)
+        nearby = atlas.around(point_of(fix), slack_m).tolist() if fix and slack_m else []
+        return self.choose(atlas.region_at(fix), nearby)
+
+    def choose(self, region: int, nearby: list[int]) -> int:
+        """Take up a fix's own region, unless the present one is still within the hysteresis."""
+        if self.region not in nearby:
+            self.region = region
         return self.region
 
     def start(self) -> Exchange[None]:

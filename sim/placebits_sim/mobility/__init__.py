@@ -1,0 +1,1 @@
+"""Where each phone goes and what it does there, worked out ahead with NumPy."""

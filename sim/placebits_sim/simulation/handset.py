@@ -1,0 +1,169 @@
+"""One simulated phone: it drives the shipped `Phone`, and charges for each step that it takes.
+
+Like the shipped client, it runs one exchange at a time, and whatever else comes up must wait.
+"""
+
+from collections.abc import Generator
+from contextlib import suppress
+from typing import Any
+
+from simpy import Event
+
+from placebits_core.geography import Fix
+from placebits_core.stages import Stage
+from placebits_edge.phone import Phone
+from placebits_edge.settings import DownloadPolicy
+from placebits_edge.steps import Compute, Exchange, LinkError, Request, Result, Wait
+from placebits_proto import services_pb2 as pb
+from placebits_sim.mobility.agenda import MOVE, Agenda, Surroundings
+from placebits_sim.mobility.journeys import accuracy_m
+from placebits_sim.network.modem import CAMERA, CPU
+from placebits_sim.network.wire import DOWN
+from placebits_sim.scenario import Fleet
+from placebits_sim.simulation.connection import CallError, Connection
+from placebits_sim.simulation.logbook import COMPLETED, CUT_SHORT, FAILED, Logbook
+from placebits_sim.simulation.meter import (
+    COMPUTE,
+    DOWNLOAD,
+    NO_TIME,
+    RETRY,
+    WAIT,
+    Meter,
+    SwitchedOff,
+)
+from placebits_sim.simulation.work import Processor
+from placebits_sim.simulation.world import World
+
+Process = Generator[Event, Any, Result]
+NO_STAGES: frozenset[Stage] = frozenset()
+
+
+class Habits:
+    """What all of a fleet's phones have in common."""
+
+    def __init__(self, world: World, fleet: Fleet) -> None:
+        workload = fleet.workload
+        self.photos = world.setting.descriptions
+        self.processor = Processor(fleet, world.setting, world.memoise)
+        self.accuracy_m, self.top, self.thumbnails = accuracy_m(fleet), 0, fleet.thumbnails
+        if fleet.matches != Fleet.model_fields["matches"].default:  # which costs no bytes to ask
+            self.top = fleet.matches
+        camera_s = 1 / workload.frame_rate_hz if workload.kind == "video" else workload.viewfinder_s
+        self.camera_j = fleet.device.camera_w * camera_s
+        self.prefetches = fleet.codebooks.policy is DownloadPolicy.PREFETCH
+
+
+class Handset:
+    __slots__ = (
+        "_connection",
+        "_habits",
+        "_phone",
+        "_verdict",
+        "codebook_downloads",
+        "download_bytes",
+        "meter",
+        "region_changes",
+    )
+
+    def __init__(self, habits: Habits, phone: Phone, meter: Meter, connection: Connection) -> None:
+        self._habits, self._phone, self.meter, self._connection = habits, phone, meter, connection
+        self._verdict = self.codebook_downloads = self.download_bytes = self.region_changes = 0
+
+    def live(self, agenda: Agenda, row: int, logbook: Logbook) -> Process[None]:
+        meter, habits, phone = self.meter, self._habits, self._phone
+        with suppress(SwitchedOff):
+            for item, (time_s, overtaken_s, photo, around, lat, lon) in agenda.of(row):
+                if time_s > meter.now_s:
+                    meter.rest_until(time_s)
+                meter.seconds = NO_TIME[:]
+                meter.seconds[WAIT] = meter.now_s - time_s
+                opening = meter.now_s, sum(meter.joules), *meter.traffic
+                outcome, bits, self._verdict = CUT_SHORT, 0, 0
+                try:
+                    if photo != MOVE:
+                        meter.joules[CAMERA] += habits.camera_j
+                    if meter.now_s >= overtaken_s:
+                        outcome = FAILED["overtaken"]
+                    elif photo == MOVE:
+                        yield from self._in_background(self._moving(agenda.surroundings[around]))
+                    else:
+                        fix = Fix(lat, lon, habits.accuracy_m) if lat == lat else None
+                        region = self._locate(agenda.surroundings[around])
+                        outcome, bits = yield from self._query(photo, fix, region)
+                finally:
+                    logbook.write(item, outcome, phone.region, self._verdict, bits, opening, meter)
+                if habits.prefetches and outcome == COMPLETED:
+                    yield from self._in_background(phone.radio_up())
+            meter.rest_until(meter.stop_s)
+
+    def _query(self, photo: int, fix: Fix | None, region: int | None) -> Process[tuple[int, int]]:
+        """How it ended, and the bits that it took."""
+        habits = self._habits
+        asking = self._phone.identify(
+            habits.photos[photo], fix, habits.top, habits.thumbnails, region
+        )
+        try:
+            return COMPLETED, (yield from self._drive(asking, photo)).bits
+        except LinkError as failure:
+            return FAILED[failure.reason if isinstance(failure, CallError) else "stale"], 0
+        finally:
+            self.meter.check()
+
+    def _drive(self, exchange: Exchange[Result], photo: int = MOVE) -> Process[Result]:
+        meter, processor, stages = self.meter, self._habits.processor, NO_STAGES
+        try:
+            step = next(exchange)
+            while True:
+                began_s, seconds = meter.now_s, meter.seconds[:]
+                try:
+                    if isinstance(step, pb.SearchRequest):
+                        result, _, _, self._verdict = yield from self._connection.call(step, photo)
+                    elif isinstance(step, Compute):
+                        result, busy_s, joules, stages = processor.known.get(
+                            (step, stages)
+                        ) or processor.compute(step, photo, stages)
+                        meter.now_s += busy_s
+                        meter.seconds[COMPUTE] += busy_s
+                        meter.joules[CPU] += joules
+                    elif isinstance(step, Wait):
+                        meter.seconds[RETRY] += step.seconds
+                        meter.rest_until(began_s + step.seconds)
+                        result = None
+                    else:
+                        result = yield from self._download(step)
+                        meter.recount(began_s, seconds, DOWNLOAD)
+                except CallError as failure:
+                    meter.recount(began_s, seconds, RETRY)
+                    step = exchange.throw(failure)
+                else:
+                    step = exchange.send(result)
+        except StopIteration as end:
+            answer: Result = end.value
+            return answer
+
+    def _download(self, request: Request) -> Process[Any]:
+        before = self.meter.traffic[DOWN]
+        reply = yield from self._connection.call(request, MOVE)
+        self.download_bytes += self.meter.traffic[DOWN] - before
+        if isinstance(request, pb.GetCodebookRequest) and not reply.response.stale:
+            self.codebook_downloads += 1
+        return reply.response
+
+    def _in_background(self, exchange: Exchange[None]) -> Process[None]:
+        """If this fails, the next query fetches what it lacks."""
+        with suppress(LinkError):
+            yield from self._drive(exchange)
+
+    def _moving(self, surroundings: Surroundings) -> Exchange[None]:
+        yield from self._phone.start()
+        if (region := self._locate(surroundings)) is not None:
+            yield from self._phone.enter(region)
+
+    def _locate(self, surroundings: Surroundings) -> int | None:
+        phone, before = self._phone, self._phone.region
+        if phone.catalog is None:
+            return None
+        region = phone.choose(*surroundings[phone.catalog.name])
+        if region != before and before:
+            self.region_changes += 1
+        return region

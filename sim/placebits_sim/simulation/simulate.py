@@ -1,0 +1,142 @@
+"""Running a scenario."""
+
+import gc
+import platform
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from importlib.metadata import version
+from itertools import accumulate
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from placebits_core.errors import PlacebitsError
+from placebits_core.files import claim_folder
+from placebits_core.parallel import in_parallel
+from placebits_core.progress import with_progress
+from placebits_proto import services_pb2 as pb
+from placebits_sim.scenario import Scenario
+from placebits_sim.simulation.cohorts import Cohort, FleetInputs, launch
+from placebits_sim.simulation.maps import outlines_table, paths_table, photos_table
+from placebits_sim.simulation.results import KIND, FleetSummary, Run
+from placebits_sim.simulation.setting import Setting
+from placebits_sim.simulation.summary import summarise
+from placebits_sim.simulation.tabulation import Tabulator
+from placebits_sim.simulation.work import Respond
+from placebits_sim.simulation.world import World
+
+REPORT = "report.html"
+WORTH_A_PROCESS = 30_000  # queries in a world: fewer take less time than starting one
+PROGRESS_STEPS = 50
+LIBRARIES = ("placebits", "simpy", "numpy", "opencv-python-headless", "polars")
+
+FleetResult = tuple[FleetSummary, dict[str, pl.DataFrame]]
+
+
+def simulate(
+    scenario: Scenario,
+    out: Path | str | None = None,
+    cloud: str | None = None,
+    parallel: bool = True,
+    memoise: bool = True,
+) -> Run:
+    """Run a scenario and, with `out`, write its tables and report there.
+
+    `cloud` is the HOST:PORT of a server of the same index, to take answers from. Neither
+    `parallel`, which puts separate worlds on separate cores, nor `memoise` changes any result.
+    """
+    if cloud and scenario.updates:
+        raise PlacebitsError("A live cloud cannot be made to publish. Delete 'updates' or --cloud.")
+    if out:
+        claim_folder(Path(out), KIND)
+    setting = Setting.open(scenario)
+    worlds = _worlds(scenario, setting)
+    work = partial(_run_world, scenario, setting, cloud, memoise)
+    parallel = parallel and scenario.expected_queries / len(worlds) > WORTH_A_PROCESS
+    ran = in_parallel(work, worlds, "Simulating fleets") if parallel else map(work, worlds)
+    summaries, tables = zip(*(result for world in ran for result in world), strict=True)
+    run = Run(
+        scenario,
+        _versions(setting),
+        generated=scenario.index is None,
+        fleets=dict(zip((fleet.name for fleet in scenario.fleets), summaries, strict=True)),
+        outlines=outlines_table(setting),
+        photos=photos_table(setting),
+        **_joined(list(tables)),
+    )
+    if out:
+        run.save(Path(out))
+    return run
+
+
+def _worlds(scenario: Scenario, setting: Setting) -> list[list[FleetInputs]]:
+    """A phone's number in its world decides its draws, so separate fleets get the same ones."""
+    fleets = scenario.fleets
+    if scenario.world == "separate":
+        return [[FleetInputs.read(fleet, 0, setting)] for fleet in fleets]
+    firsts = accumulate((fleet.phones for fleet in fleets[:-1]), initial=0)
+    return [[FleetInputs.read(*pair, setting) for pair in zip(fleets, firsts, strict=True)]]
+
+
+def _run_world(
+    scenario: Scenario,
+    setting: Setting,
+    address: str | None,
+    memoise: bool,
+    inputs: list[FleetInputs],
+) -> list[FleetResult]:
+    with ExitStack() as stack:
+        live = stack.enter_context(_connected(address, setting)) if address else None
+        stack.enter_context(_collecting_seldom())
+        world = World(scenario, setting, [each.fleet for each in inputs], live, memoise)
+        launched = [list(launch(world, each)) for each in inputs]
+        marks_s = np.linspace(0, scenario.duration_s, PROGRESS_STEPS + 1)[1:].tolist()
+        for mark_s in with_progress(marks_s, "Simulating"):
+            world.env.run(mark_s)
+        world.env.run()  # calls under way at the end finish, and their phones then go back to it
+    world.answers.forget()
+    return [_result(world, *pair) for pair in zip(inputs, launched, strict=True)]
+
+
+def _result(world: World, inputs: FleetInputs, cohorts: list[Cohort]) -> FleetResult:
+    scenario, setting, tabulator = world.scenario, world.setting, Tabulator(world, inputs.fleet)
+    # Each cohort's memory is given back before the next one's rows are made.
+    tables = _joined([tabulator.tables(cohorts.pop(0)) for _ in range(len(cohorts))])
+    summary = summarise(scenario, setting, inputs.fleet, tables["queries"], tables["phones"])
+    return summary, tables | {"paths": paths_table(scenario, setting, inputs)}
+
+
+def _joined(parts: list[dict[str, pl.DataFrame]]) -> dict[str, pl.DataFrame]:
+    return {name: pl.concat([part[name] for part in parts], rechunk=False) for name in parts[0]}
+
+
+@contextmanager
+def _connected(address: str, setting: Setting) -> Iterator[Respond]:
+    from placebits_edge.client import Client
+    from placebits_edge.storage import Storage
+
+    with Client(address, storage=Storage()) as client:
+        if client.call(pb.GetCatalogRequest()).name != setting.indexes[0].catalog.name:
+            raise PlacebitsError(
+                f"{address} does not serve the scenario's index, {setting.indexes[0].folder}. "
+                "Serve that one, or name the server's in the scenario."
+            )
+        yield client.call
+
+
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """Python would otherwise search every phone for garbage again and again, and find none."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(500_000, 10, 1000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+def _versions(setting: Setting) -> dict[str, str]:
+    libraries = {name: version(name) for name in LIBRARIES}
+    return {"python": platform.python_version(), **libraries, "index": setting.indexes[0].version}

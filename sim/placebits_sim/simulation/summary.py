@@ -1,0 +1,97 @@
+"""A fleet's figures, from its tables."""
+
+import math
+
+import numpy as np
+import polars as pl
+
+from placebits_cloud.cloud import Cloud
+from placebits_core.geography import Fix, points_of
+from placebits_edge.phone import Phone
+from placebits_edge.settings import PhoneSettings
+from placebits_edge.steps import drive
+from placebits_proto import services_pb2 as pb
+from placebits_sim.in_process import InstalledModels
+from placebits_sim.mobility.journeys import accuracy_m
+from placebits_sim.scenario import Fleet, Scenario
+from placebits_sim.simulation.results import FAILURES, PARTS, QUERY_PARTS, STAGES, FleetSummary
+from placebits_sim.simulation.setting import Setting
+from placebits_sim.truth import is_right
+
+YARDSTICK_QUERIES = 10_000  # beyond this, an even sample: its standard error is under 0.5%
+
+
+def summarise(
+    scenario: Scenario, setting: Setting, fleet: Fleet, queries: pl.DataFrame, phones: pl.DataFrame
+) -> FleetSummary:
+    # Sums are NumPy's, whose order of adding does not depend on the number of cores.
+    total = {name: phones[name].to_numpy().sum().item() for name in phones.columns[1:]}
+    done = (queries["status"] == "completed").to_numpy()
+    completed, scored = total["queries_completed"], int(queries["scored"].sum())
+
+    def mean(column: str) -> float | None:
+        return float(queries[column].to_numpy()[done].mean(dtype=float)) if completed else None
+
+    latencies_s = queries["latency_s"].drop_nulls().to_numpy()
+    p50, p95, p99 = np.percentile(latencies_s, [50, 95, 99]).tolist() if completed else [None] * 3
+    joules = {part: total[f"{part}_j"] for part in PARTS}
+    drain = (
+        100 * total["joules_total"] / fleet.device.capacity_j / (total["on_s"] / 3600 or math.inf)
+    )
+    sample = queries.select("photo", "fix_lat", "fix_lon").filter(queries["scored"])
+    sample = sample.gather_every(math.ceil(scored / YARDSTICK_QUERIES) or 1)
+    return FleetSummary(
+        codec=setting.indexes[0].codec(fleet.codec),
+        phones=fleet.phones,
+        queries_completed=completed,
+        queries_failed=total["queries_failed"],
+        queries_in_flight=int((queries["status"] == "in-flight").sum()),
+        queries_scored=scored,
+        scored_share=_ratio(scored, completed),
+        top1=_ratio(int(queries["right"].sum()), scored),
+        top1_gps=_yardstick("gps", scenario, setting, fleet, sample),
+        top1_region_only=_yardstick("region-only", scenario, setting, fleet, sample),
+        mean_bits=mean("bits"),
+        throughput_qps=completed / scenario.duration_s,
+        latency_mean_s=mean("latency_s"),
+        latency_p50_s=p50,
+        latency_p95_s=p95,
+        latency_p99_s=p99,
+        seconds_by_stage={stage: mean(f"{stage}_s") for stage in STAGES},
+        failures={reason: int((queries["failure"] == reason).sum()) for reason in FAILURES},
+        joules_per_query=_ratio(sum(joules[part] for part in QUERY_PARTS), completed),
+        joules_total=total["joules_total"],
+        joules_by_part=joules,
+        battery_drain_pct_per_h=drain,
+        battery_life_h=_ratio(100, drain),
+        phones_emptied=total["emptied"],
+        codebook_downloads=total["codebook_downloads"],
+        download_bytes=total["download_bytes"],
+        uplink_bytes=total["uplink_bytes"],
+        downlink_bytes=total["downlink_bytes"],
+    )
+
+
+def _ratio(part: float, whole: float) -> float | None:
+    return part / whole if whole else None
+
+
+def _yardstick(
+    codec: str, scenario: Scenario, setting: Setting, fleet: Fleet, queries: pl.DataFrame
+) -> float | None:
+    """The top-1 of a codec that sends no picture, for these photos and fixes."""
+    index = setting.indexes[0]
+    if codec not in index.manifest.codecs:
+        return None
+    cloud, stated_m = Cloud(index, memoise=True), accuracy_m(fleet)
+    phone = Phone(PhoneSettings(codec), InstalledModels(cloud), index.catalog)
+    numbers = {photo.name: number for number, photo in enumerate(setting.photos)}
+    degrees = (queries[axis].fill_null(0).to_numpy() for axis in ("fix_lat", "fix_lon"))
+    regions = index.catalog.atlas.locate(points_of(*degrees)).tolist()
+    right = 0
+    for (name, lat, lon), region in zip(queries.iter_rows(), regions, strict=True):
+        fix, photo = None if lat is None else Fix(lat, lon, stated_m), numbers[name]
+        asking = phone.identify(setting.descriptions[photo], fix, 1, region=region if fix else None)
+        best = next(iter(drive(asking, cloud.respond).response.matches), pb.Match())
+        right += is_right(setting.photos[photo], best, scenario.within_m)
+    return _ratio(right, queries.height)

@@ -1,0 +1,114 @@
+"""The real work of a fleet's queries, each piece done once and charged every time."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from placebits_cloud.cloud import Cloud
+from placebits_core.stages import Stage
+from placebits_edge.steps import Compute, Request
+from placebits_proto import services_pb2 as pb
+from placebits_sim.scenario import Fleet, Scenario
+from placebits_sim.simulation.setting import Setting
+from placebits_sim.truth import is_right
+
+REMEMBERED_BYTES = 100_000_000  # of replies
+REPLY_OVERHEAD_BYTES = 1500  # in memory, beyond its size on the wire
+
+Respond = Callable[[Request], Any]
+
+
+class Computed(NamedTuple):
+    code: bytes
+    seconds: float
+    joules: float
+    stages: frozenset[Stage]  # all that the query has run on its photo so far
+
+
+class Processor:
+    """A phone's CPU. Time goes inversely with the clock and with the share left to us."""
+
+    def __init__(self, fleet: Fleet, setting: Setting, memoise: bool = True) -> None:
+        device = fleet.device
+        clock_hz = device.clock_hz or device.timed_at_hz
+        levels = sorted((level.clock_hz, level.power_w) for level in device.cpu_levels)
+        self._power_w = float(np.interp(clock_hz, *np.transpose(levels)))
+        self._slowdown, self._fleet, self._setting = device.timed_at_hz / clock_hz, fleet, setting
+        self._memoise = memoise
+        self.known: dict[tuple[Compute, frozenset[Stage]], Computed] = {}
+
+    def compute(self, step: Compute, photo: int, done: frozenset[Stage]) -> Computed:
+        device, whose = self._fleet.device, f"The device of fleet {self._fleet.name!r}"
+        stages = [stage for stage in step.stages if stage not in done]
+        busy_s = self._slowdown * sum(
+            self._setting.seconds(device.stages, stage, photo, whose) for stage in stages
+        )
+        joules = busy_s * self._power_w
+        computed = Computed(step.run(), busy_s / device.cpu_share, joules, done.union(stages))
+        if self._memoise:
+            self.known[step, done] = computed
+        return computed
+
+
+class Verdict(NamedTuple):
+    answer: str | None
+    unknown: bool
+    right: bool
+
+
+class Reply(NamedTuple):
+    response: Any
+    size: int
+    service_s: float
+    verdict: int  # its number, for a search
+
+
+class Answers:
+    """The cloud's replies, each with the time that a worker takes over it."""
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        setting: Setting,
+        cloud: Cloud,
+        respond: Respond,
+        memoise: bool = True,
+    ) -> None:
+        self._scenario, self._setting, self._cloud = scenario, setting, cloud
+        self._respond, self._memoise = respond, memoise
+        self.verdicts = {Verdict(None, False, False): 0}
+        self.forget()
+
+    def forget(self) -> None:
+        self._known: dict[tuple[type, int, int], Reply] = {}
+        self._known_bytes = 0
+
+    def to(self, request: Request, data: bytes, photo: int) -> Reply:
+        # A request may hold a whole JPEG, so only its hash is kept.
+        key = type(request), photo, hash(data)
+        reply = self._known.get(key)
+        if reply is None:
+            reply = self._fresh(request, photo)
+            if self._known_bytes > REMEMBERED_BYTES:
+                self.forget()
+            if self._memoise:
+                self._known[key] = reply
+                self._known_bytes += reply.size + REPLY_OVERHEAD_BYTES
+        return reply
+
+    def _fresh(self, request: Request, photo: int) -> Reply:
+        response, profile = self._respond(request), self._scenario.cloud
+        if not isinstance(request, pb.SearchRequest):
+            return Reply(response, response.ByteSize(), profile.download_s, 0)
+        shard, service_s = self._cloud.shard(request.codebook), profile.search_s
+        for stage in shard.codebook.coder.cloud_stages if shard else ():
+            service_s += self._setting.seconds(profile.stages, stage, photo, "The cloud")
+        best = response.matches[0] if response.matches else pb.Match()
+        verdict = Verdict(
+            best.landmark or best.photo or None,
+            response.outcome == pb.OUTCOME_UNKNOWN,
+            is_right(self._setting.photos[photo], best, self._scenario.within_m),
+        )
+        number = self.verdicts.setdefault(verdict, len(self.verdicts))
+        return Reply(response, response.ByteSize(), service_s, number)
