@@ -106,11 +106,10 @@ class Page:
         )
         pages.filters["kind"] = lambda block: type(block).__name__.lower()
         pages.filters["drawing"] = lambda figure: _drawing(figure, colours)
+        page = pages.get_template("page.html").render(page=self, colours=colours).encode()
+        # As text in the template, the library's 5 MB would be copied and widened to 40.
         library = importlib.resources.files("plotly") / "package_data" / "plotly.min.js"
-        text = pages.get_template("page.html").render(
-            page=self, colours=colours, plotly=library.read_text(encoding="utf-8")
-        )
-        write_atomically(Path(path), text.encode())
+        write_atomically(Path(path), page.replace(b"<!-- plotly.js -->", library.read_bytes()))
 
 
 def _drawing(figure: Figure, colours: Mapping[str, str]) -> Any:

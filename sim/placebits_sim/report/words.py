@@ -24,6 +24,10 @@ def seconds(value: float | None) -> str:
     return _in_units(value, {"µs": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "h": 3600})
 
 
+def hours(value: float | None) -> str:
+    return seconds(value and 3600 * value)
+
+
 def joules(value: float | None) -> str:
     return _in_units(value, {"mJ": 1e-3, "J": 1, "kJ": 1e3, "MJ": 1e6})
 
@@ -34,6 +38,10 @@ def size(count: float | None) -> str:
 
 def counted(count: int, one: str, many: str = "") -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def quoted(name: str) -> str:
+    return f"“{name}”"
 
 
 def listed(items: Sequence[str]) -> str:

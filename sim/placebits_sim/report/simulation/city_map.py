@@ -1,0 +1,158 @@
+"""The regions and some phones' paths, with a slider for time. It needs no map tiles."""
+
+import numpy as np
+import polars as pl
+
+from placebits_core.geography import LocalMap
+from placebits_sim.report import words
+from placebits_sim.report.page import Figure, Json
+from placebits_sim.simulation.results import Run
+
+MAX_PHONES = 120  # in all: more hide the map
+MAX_TRAILS = 12
+MAX_PHOTOS = 2000
+MAX_FRAMES = 120
+FRAME_MS = 150
+
+
+def city_map(run: Run) -> Figure | None:
+    """None if nothing in the run has a position."""
+    photos = run.photos.drop_nulls(["lat", "lon"])
+    if photos.is_empty():
+        return None
+    plane = LocalMap.around(photos["lat"].to_numpy(), photos["lon"].to_numpy())
+    photos = _in_metres(photos.gather_every(-(-photos.height // MAX_PHOTOS)), plane)
+    paths = _distinct_paths(run, plane)
+    still = [_regions(_in_metres(run.outlines, plane))]
+    still += [_trails(name, path) for name, path in paths.items()] + [_photos(photos)]
+    frames = _frames(paths, first_trace=len(still))
+    phones = [
+        {"name": name, "legendgroup": name, "mode": "markers"}
+        | {"marker": {"size": 9, "line": {"width": 1, "color": "white"}}}
+        | {"hovertemplate": "%{fullData.name}<extra></extra>"}
+        | frames[0]["data"][number]
+        for number, name in enumerate(paths)
+    ]
+    layout = _view([photos, *paths.values(), _in_metres(run.outlines, plane)]) | _slider(frames)
+    shown = sum(path["phone"].n_unique() for path in paths.values())
+    caption = (
+        f"{words.counted(shown, 'phone')} of {run.phones.height:,}, and the paths of a few. "
+        f"The origin is at {plane.lat:.4f}, {plane.lon:.4f}. Drag to zoom."
+    )
+    if len(paths) < len(run.fleets):
+        caption += " Of fleets whose phones move alike, only the first is drawn."
+    return Figure("", still + phones, layout, caption, wide=True, frames=frames)
+
+
+def _in_metres(table: pl.DataFrame, plane: LocalMap) -> pl.DataFrame:
+    x, y = plane.to_metres(table["lat"].to_numpy(), table["lon"].to_numpy())
+    return table.with_columns(x=np.round(x), y=np.round(y))
+
+
+def _distinct_paths(run: Run, plane: LocalMap) -> dict[str, pl.DataFrame]:
+    """Fleets share their random draws, so rivals often walk exactly the same way."""
+    paths: dict[str, pl.DataFrame] = {}
+    first = run.paths.filter(pl.col("phone") < MAX_PHONES).drop_nulls(["lat", "lon"])
+    for name in run.fleets:
+        path = first.filter(fleet=name).drop("fleet").sort("phone", "time_s")
+        if path.height and not any(map(path.equals, paths.values())):
+            paths[name] = path
+    few = pl.col("phone") < max(MAX_PHONES // (len(paths) or 1), 1)
+    return {name: _in_metres(path.filter(few), plane) for name, path in paths.items()}
+
+
+def _strokes(table: pl.DataFrame, *by: str) -> Json:
+    """One trace for many lines, with a gap after each."""
+    lines = table.partition_by(*by)
+    return {key: [at for line in lines for at in (*line[key], None)] for key in ("x", "y")}
+
+
+def _regions(outlines: pl.DataFrame) -> Json:
+    return _strokes(outlines, "region", "ring") | {
+        "name": "regions",
+        "mode": "lines",
+        "fill": "toself",
+        "fillcolor": "rgba(123, 135, 148, 0.09)",
+        "line": {"color": "#9aa5b1", "width": 1.2},
+        "hoverinfo": "skip",
+    }
+
+
+def _trails(name: str, path: pl.DataFrame) -> Json:
+    return _strokes(path.filter(pl.col("phone") < MAX_TRAILS), "phone") | {
+        "legendgroup": name,
+        "showlegend": False,
+        "mode": "lines",
+        "line": {"width": 1},
+        "opacity": 0.35,
+        "hoverinfo": "skip",
+    }
+
+
+def _photos(photos: pl.DataFrame) -> Json:
+    return {
+        "name": "query photos",
+        "mode": "markers",
+        "x": photos["x"].to_list(),
+        "y": photos["y"].to_list(),
+        "text": photos["landmark"].cast(pl.String).fill_null("no landmark").to_list(),
+        "marker": {"color": "#3b4754", "size": 4, "symbol": "square"},
+        "hoverinfo": "text",
+    }
+
+
+def _frames(paths: dict[str, pl.DataFrame], first_trace: int) -> list[Json]:
+    times = sorted({time_s for path in paths.values() for time_s in path["time_s"].unique()})
+    moments = [path.partition_by("time_s", as_dict=True) for path in paths.values()]
+    gone = pl.DataFrame(schema=["x", "y"])
+    return [
+        {
+            "name": _clock(time_s),
+            "traces": list(range(first_trace, first_trace + len(paths))),
+            "data": [
+                {key: fleet.get((time_s,), gone)[key].to_list() for key in ("x", "y")}
+                for fleet in moments
+            ],
+        }
+        for time_s in times[:: 1 + len(times) // (MAX_FRAMES + 2)]
+    ]
+
+
+def _clock(time_s: float) -> str:
+    minutes, seconds = divmod(round(time_s, 2), 60)
+    return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:05.2f}".removesuffix(".00")
+
+
+def _view(tables: list[pl.DataFrame]) -> Json:
+    """Fixed on all that will be drawn, so that the map holds still as time passes."""
+    layout: Json = {"height": 640}
+    for key, direction in [("x", "east"), ("y", "north")]:
+        at = np.concatenate([table[key].to_numpy() for table in tables])
+        margin = 20 + 0.03 * np.ptp(at)
+        layout[f"{key}axis"] = {
+            "title": {"text": f"Metres {direction}"},
+            "range": [at.min() - margin, at.max() + margin],
+            "zeroline": False,
+        }
+    layout["yaxis"]["scaleanchor"] = "x"
+    return layout
+
+
+def _slider(frames: list[Json]) -> Json:
+    def animation(names: list[str | None] | None, duration_ms: int) -> Json:
+        timing = {
+            "frame": {"duration": duration_ms, "redraw": False},
+            "transition": {"duration": 0},
+        }
+        options = timing | {"mode": "immediate", "fromcurrent": True}
+        return {"method": "animate", "args": [names, options]}
+
+    steps = [{"label": frame["name"]} | animation([frame["name"]], 0) for frame in frames]
+    buttons = [
+        {"label": "Play"} | animation(None, FRAME_MS),
+        {"label": "Pause"} | animation([None], 0),
+    ]
+    slider = {"steps": steps, "x": 0.14, "len": 0.86, "pad": {"t": 40}, "minorticklen": 0}
+    menu = {"type": "buttons", "direction": "left", "buttons": buttons, "showactive": False}
+    place = {"x": 0, "y": 0, "xanchor": "left", "yanchor": "top", "pad": {"t": 62}}
+    return {"sliders": [slider], "updatemenus": [menu | place]} if frames else {}
