@@ -87,8 +87,8 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--codec", default="")
     given = parser.parse_args()
-    command = [Path(sys.executable).with_name("placebits"), "serve", "cloud", given.index]
-    command += "--listen 127.0.0.1:0 --workers 1 --max-wait 60 --log-level error --json".split()
+    command = [Path(sys.executable).with_name("placebits"), "serve", "cloud", given.index, "--json"]
+    command += ["--listen=127.0.0.1:0", "--workers=1", "--max-wait=60", "--log-level=error"]
     ours: dict[str, list[float]] = {mode: [] for mode in YARDSTICK_MODES}
     empty: dict[str, list[float]] = {"unary": [], "stream": []}
     with subprocess.Popen(command, stdout=subprocess.PIPE) as server:

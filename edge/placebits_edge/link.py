@@ -14,6 +14,7 @@ from placebits_proto.services_pb2_grpc import CloudServiceStub
 
 DEFAULT_TIMEOUT_S = 10.0
 MODEL_PATIENCE = 6  # times the timeout: one chunk takes 9 s on a 2G link
+_GIVE_CA = "Name its certificate authority with --ca, or on an edge with --cloud-ca."
 
 
 class RejectedError(PlacebitsError):
@@ -92,7 +93,7 @@ def _why_unreachable(details: str, endpoint: Endpoint) -> str:
     if "refused" in cause:
         return "the connection was refused. Is the server running, and on that port?"
     if "verif" in cause or "peer name" in cause:
-        return "its certificate is not trusted for that name. Give the CA that signed it (--ca)."
+        return f"its certificate is not trusted for that name. {_GIVE_CA}"
     if "timeout" in cause or "timed out" in cause or "unreachable" in cause:
         return "nothing answered. Check the address, the network and any firewall."
     if endpoint.tls:
@@ -100,4 +101,4 @@ def _why_unreachable(details: str, endpoint: Endpoint) -> str:
             "TLS failed. The server may want a client certificate (--cert, --key), "
             "or may have no TLS (--insecure)."
         )
-    return "it hung up. If it uses TLS, give the CA that signed its certificate (--ca)."
+    return f"it hung up, as one that uses TLS would. {_GIVE_CA}"

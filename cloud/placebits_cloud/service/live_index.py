@@ -2,77 +2,119 @@
 
 import asyncio
 import logging
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 from placebits_cloud.cloud import Cloud
 from placebits_cloud.index.index import Index
 from placebits_cloud.index.manifest import MANIFEST
-from placebits_cloud.index.store import wire_name
+from placebits_cloud.index.store import DamagedIndexError, wire_name
 from placebits_core.errors import MalformedQueryError, PlacebitsError
 from placebits_core.rpc.logs import log
 from placebits_core.rpc.metrics import Series
 from placebits_proto import services_pb2 as pb
 
 LOOK_EVERY_S = 1.0
+TAKEN, REFUSED = range(2)
+
+Result = TypeVar("Result")
+
+
+class _PinnedCloud(Cloud):
+    """Two threads search it, so it must never change its index under them."""
+
+    def refresh(self) -> bool:
+        return False
 
 
 class LiveIndex:
-    """A new index gets a new Cloud, so a query on another thread finishes on the one it began."""
+    """A new index is verified and warmed on a thread, while the old one goes on answering."""
 
     def __init__(self, folder: Path, loads: Series) -> None:
-        self._folder, self._loads = folder, loads
-        self._seen, self._complaint = self._stamp(), ""
-        self.cloud = _ready(Index.open(folder))
+        self._manifest_file, self._loads = folder / MANIFEST, loads
+        self._seen, self._complaint, self._loading = self._stamp(), "", asyncio.Lock()
+        index = Index.open(folder)
+        self._sound = set(index.manifest.files())  # at start-up they are verified on first use
+        for file in self._sound:
+            index.store.size(file)
+        self.cloud = _warmed(index)
 
-    def current(self) -> Cloud:
-        """The cloud after a look at the folder. Downloads and stale answers go through this, so
-        that two workers never pass a phone back and forth between two indexes."""
-        if self._stamp() != self._seen:
-            self._take_up()
+    @property
+    def outdated(self) -> bool:
+        return self._stamp() != self._seen
+
+    async def current(self) -> Cloud:
+        """The cloud of whatever is in the folder now. Downloads and stale answers wait for this,
+        so that two workers never pass a phone back and forth between two indexes."""
+        while self.outdated:
+            async with self._loading:
+                if self.outdated:
+                    await self._take_up()
         return self.cloud
+
+    async def use(self, work: Callable[[Cloud], Awaitable[Result]]) -> Result:
+        """A rebuild deletes the files that it replaces, so a missing one may mean: look again."""
+        while True:
+            cloud = await self.current()
+            try:
+                return await work(cloud)
+            except DamagedIndexError:
+                if await self.current() is cloud:
+                    raise
 
     async def watch(self) -> None:
         while True:
             await asyncio.sleep(LOOK_EVERY_S)
-            if self._complaint:  # the rest of a copy may have arrived
-                self._take_up()
-            self.current()
+            async with self._loading:
+                if self.outdated or self._complaint:  # the rest of a copy may have arrived
+                    await self._take_up()
 
-    def _take_up(self) -> None:
-        self._seen = self._stamp()
+    async def _take_up(self) -> None:
+        stamp = self._stamp()
         try:
-            index = Index.open(self._folder)
-            if index.manifest != self.cloud.index.manifest:
-                self.cloud = _ready(index)
-                self._loads[0] += 1
-                log("index taken up", version=index.version)
-            self._complaint = ""
+            cloud = await asyncio.to_thread(self._newer_cloud)
         except (PlacebitsError, OSError) as fault:
             if self._complaint != str(fault):
-                self._complaint = str(fault)
-                self._loads[1] += 1
-                log("index refused", logging.ERROR, cause=self._complaint)
+                self._loads[REFUSED] += 1
+                log("index refused", logging.ERROR, cause=str(fault))
+            self._complaint = str(fault)
+        else:
+            if cloud is not self.cloud:
+                self._loads[TAKEN] += 1
+                log("index taken up", version=cloud.index.version)
+            self.cloud, self._complaint = cloud, ""
+        self._seen = stamp
+
+    def _newer_cloud(self) -> Cloud:
+        index = Index.open(self._manifest_file.parent)
+        if index.manifest == self.cloud.index.manifest:
+            return self.cloud
+        files = set(index.manifest.files())
+        self._sound &= files
+        for file in sorted(files - self._sound):
+            self._sound.add(index.store.verified(file).name)
+        return _warmed(index)
 
     def _stamp(self) -> tuple[int, int, int] | None:
         with suppress(OSError):
-            status = (self._folder / MANIFEST).stat()
+            status = self._manifest_file.stat()
             return status.st_ino, status.st_mtime_ns, status.st_size
         return None
 
 
-def _ready(index: Index) -> Cloud:
-    """A cloud whose files are all there, and whose first query waits for no compiler."""
-    for file in set(index.manifest.files()):
-        index.store.size(file)
-    cloud = Cloud(index)
+def _warmed(index: Index) -> Cloud:
+    """A cloud that has searched its smallest region, so that no query waits for the compiler."""
+    cloud = _PinnedCloud(index)
     cloud.get_catalog(pb.GetCatalogRequest())
     for entry in min(index.manifest.regions, key=lambda region: region.photos).shards.values():
         name = wire_name(entry.codebook)
         shard = cloud.shard(name)
         assert shard
-        for code in (b"", b"\x55" * 4):  # one or the other is a code under most codecs
-            with suppress(MalformedQueryError):
-                payload = shard.codebook.payload(code, None)
-                cloud.search(pb.SearchRequest(codebook=name, payload=payload))
+        for code in (b"", b"\x55", b"\1\1\1\1"):  # each is a code under some codec
+            payload = shard.codebook.payload(code, None)
+            for layout in (b"", bytes(16)):
+                with suppress(MalformedQueryError):
+                    cloud.search(pb.SearchRequest(codebook=name, payload=payload, layout=layout))
     return cloud

@@ -6,18 +6,17 @@ layout takes its turn on a second thread.
 """
 
 import asyncio
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from typing import cast
 
 from google.protobuf.message import Message
-from grpc import StatusCode
 
-from placebits_cloud.search.replies import STALE
+from placebits_cloud.cloud import Cloud
+from placebits_cloud.index.store import DamagedIndexError
 from placebits_cloud.service.live_index import LiveIndex
 from placebits_core.errors import MalformedQueryError
-from placebits_core.rpc.admission import Lane, RefusalError
+from placebits_core.rpc.admission import Lane
 from placebits_core.rpc.calls import Calls, Context
 from placebits_core.rpc.endpoint import MAX_REPLY_BYTES
 from placebits_core.rpc.metrics import Series
@@ -25,6 +24,7 @@ from placebits_core.rpc.worker import Handlers
 from placebits_proto import services_pb2 as pb
 
 MAX_BATCH = 4096
+MAX_QUICK_PAYLOAD_BYTES = 8192  # a whole histogram has under 2,000
 QUERIES_BETWEEN_PAUSES = 32
 
 
@@ -45,22 +45,35 @@ class Methods:
             "Session": self._calls.stream("Session", self.session),
         }
 
-    async def download(self, request: object, context: Context) -> bytes:
-        return cast(Message, self._live.current().respond(request)).SerializeToString()
+    async def download(self, request: Message, context: Context) -> bytes:
+        async def respond(cloud: Cloud) -> Message:
+            return cast(Message, cloud.respond(request))
+
+        return (await self._live.use(respond)).SerializeToString()
 
     async def search(self, query: pb.SearchRequest, context: Context) -> bytes:
-        if reply := self._at_once(query):
-            return reply
-        self._costly.admit(1, context.time_remaining())
-        return await self._in_turn(query)
+        return self._at_once(query) or await self._later(query, context)
 
     async def batch_search(self, batch: pb.BatchSearchRequest, context: Context) -> bytes:
-        queries = batch.queries
-        if len(queries) > MAX_BATCH:
+        if len(batch.queries) > MAX_BATCH:
             raise MalformedQueryError(f"A batch may have at most {MAX_BATCH:,} queries.")
-        self._batches.admit(len(queries), context.time_remaining())
-        async with self._batches.turn(len(queries)):
-            return await self._answer_all(queries)
+        queries, results = batch.queries, _Results()
+        await self._live.current()
+        try:
+            self._batches.admit(len(queries), context.time_remaining())
+            async with self._batches.turn(len(queries)):
+                for number, query in enumerate(queries):
+                    results.put(number, self._at_once(query))
+                    if number % QUERIES_BETWEEN_PAUSES == QUERIES_BETWEEN_PAUSES - 1:
+                        await asyncio.sleep(0)
+            if results.missing:
+                self._costly.admit(len(results.missing), context.time_remaining())
+                async with self._costly.turn(len(results.missing)):
+                    for number in results.missing:
+                        results.put(number, await self._on_the_thread(queries[number]))
+        except MalformedQueryError as fault:
+            raise MalformedQueryError(f"queries[{number}]: {fault}") from None
+        return results.response()
 
     async def session(self, context: Context) -> None:
         """A stream is never refused an answer: flow control slows its sender instead."""
@@ -69,48 +82,73 @@ class Methods:
             message = pb.SessionRequest.FromString(data)
             if message.HasField("query"):
                 query = message.query
-                result = self._at_once(query) or await self._in_turn(query)
+                result = self._at_once(query) or await self._later(query)
                 await context.write(_field_one(len(result)) + result)
             elif message.HasField("place"):
-                codebook = self._live.current().get_codebook(message.place)
+                codebook = pb.GetCodebookResponse.FromString(
+                    await self.download(message.place, context)
+                )
                 await context.write(pb.SessionResponse(codebook=codebook).SerializeToString())
             else:
                 raise MalformedQueryError("A session's message needs a query or a place.")
 
-    async def _answer_all(self, queries: Sequence[pb.SearchRequest]) -> bytes:
-        reply = bytearray()
-        for number, query in enumerate(queries, 1):
-            try:
-                result = self._at_once(query) or await self._in_turn(query)
-            except MalformedQueryError as fault:
-                raise MalformedQueryError(f"queries[{number - 1}]: {fault}") from None
-            reply += _field_one(len(result))
-            reply += result
-            if len(reply) > MAX_REPLY_BYTES:
-                message = f"The reply would pass {MAX_REPLY_BYTES >> 20} MiB. Send smaller batches."
-                raise RefusalError(StatusCode.INVALID_ARGUMENT, message)
-            if number % QUERIES_BETWEEN_PAUSES == 0:
-                await asyncio.sleep(0)
-        return bytes(reply)
-
     def _at_once(self, query: pb.SearchRequest) -> bytes | None:
-        """The reply, unless the query is a costly one."""
-        cloud, name = self._live.cloud, query.codebook
-        shard = cloud.shard(name) or (cloud := self._live.current()).shard(name)
-        if shard is None:
-            reply = STALE
-        elif query.layout or shard.codebook.coder.cloud_stages:
-            return None
-        else:
+        """The reply, unless the query is a costly one or must wait for a new index."""
+        cloud = self._live.cloud
+        try:
+            if shard := cloud.shard(query.codebook):
+                large = query.layout or len(query.payload) > MAX_QUICK_PAYLOAD_BYTES
+                if large or shard.codebook.coder.cloud_stages:
+                    return None
+            elif self._live.outdated:
+                return None
             reply = cloud.search(query)
+        except DamagedIndexError:
+            if self._live.outdated:
+                return None
+            raise
         self._outcomes[reply[1] - 1] += 1  # a reply starts with its outcome's tag and value
         return reply
 
-    async def _in_turn(self, query: pb.SearchRequest) -> bytes:
+    async def _later(self, query: pb.SearchRequest, refusable: Context | None = None) -> bytes:
+        await self._live.current()
+        if reply := self._at_once(query):
+            return reply
+        if refusable:
+            self._costly.admit(1, refusable.time_remaining())
         async with self._costly.turn(1):
-            reply = await asyncio.wrap_future(self._thread.submit(self._live.cloud.search, query))
+            return await self._on_the_thread(query)
+
+    async def _on_the_thread(self, query: pb.SearchRequest) -> bytes:
+        reply = await self._live.use(
+            lambda cloud: asyncio.wrap_future(self._thread.submit(cloud.search, query))
+        )
         self._outcomes[reply[1] - 1] += 1
         return reply
+
+
+class _Results:
+    """A batch's serialised results, which may come out of order."""
+
+    def __init__(self) -> None:
+        self._fields: dict[int, bytes] = {}
+        self._free_bytes = MAX_REPLY_BYTES
+        self.missing: list[int] = []
+
+    def put(self, number: int, result: bytes | None) -> None:
+        if result is None:
+            self._fields[number] = b""  # keeps its place
+            return self.missing.append(number)
+        field = self._fields[number] = _field_one(len(result)) + result
+        self._free_bytes -= len(field)
+        if self._free_bytes < 0:
+            raise MalformedQueryError(
+                f"The reply would pass {MAX_REPLY_BYTES >> 20} MiB here. Send smaller batches."
+            )
+        return None
+
+    def response(self) -> bytes:
+        return b"".join(self._fields.values())
 
 
 @lru_cache(maxsize=4096)

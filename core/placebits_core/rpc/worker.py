@@ -5,9 +5,10 @@ import gc
 import multiprocessing
 import os
 import signal
+import sys
 import time
 from collections.abc import AsyncIterator, Coroutine, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from typing import ClassVar, Protocol
@@ -64,6 +65,7 @@ class Worker:
         """Serve until told to stop. Reports None once it is serving, or else why it cannot."""
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the supervisor's to act on
         log_as_json(self.log_level)
+        _let_threads_finish()
         try:
             uvloop.run(self._serve(number, report))
         except (PlacebitsError, OSError) as mistake:
@@ -113,6 +115,14 @@ async def _add_standard_services(server: grpc.aio.Server, name: str) -> health.a
     names = [name, health.SERVICE_NAME, reflection.SERVICE_NAME]
     reflection.enable_server_reflection(names, server)
     return checks
+
+
+def _let_threads_finish() -> None:
+    """gRPC's threads wake each other for every message. Told that a woken thread need not push a
+    running one aside, Linux lets messages gather, which saves up to a third of a stream's CPU."""
+    if sys.platform == "linux":
+        with suppress(OSError):  # some sandboxes forbid it
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 
 
 def _told_to_stop() -> asyncio.Event:

@@ -1,0 +1,43 @@
+"""Queries and failures, as the services' tests need them."""
+
+import socket
+from contextlib import contextmanager
+
+import grpc
+import pytest
+
+from placebits_cloud.cloud import Cloud
+from placebits_edge.identification import identifying
+from placebits_edge.phone import Phone
+from placebits_edge.settings import PhoneSettings
+from placebits_edge.steps import drive
+from placebits_sim.in_process import InstalledModels
+
+
+def place_of(photo):
+    return photo.lat, photo.lon
+
+
+def asked_locally(index, photo, codec=""):
+    """The query that a phone sends for a photo, and the answer that it gets with no server."""
+    cloud = Cloud(index)
+    phone = Phone(PhoneSettings(codec), InstalledModels(cloud))
+    return drive(identifying(phone, photo.path, place_of(photo), 3, False), cloud.respond)
+
+
+@contextmanager
+def fails_with(code, words=""):
+    with pytest.raises(grpc.RpcError) as caught:
+        yield
+    details = caught.value.details()
+    assert (caught.value.code().name, words in details) == (code, True), details
+    assert not any(python in details for python in ("Error", "Traceback", "<class", ".py"))
+
+
+@contextmanager
+def silent_port():
+    """A loopback address that is ours, and at which nothing listens."""
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{holder.getsockname()[1]}"
