@@ -16,6 +16,7 @@ import sys
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 import grpc
 import uvloop
@@ -30,6 +31,7 @@ from placebits_edge.storage import Storage
 from placebits_proto import services_pb2 as pb
 
 CALLERS, CALLS_EACH, BATCH, BATCHES_EACH = 32, 1000, 256, 30
+PLACEBITS = str(Path(sys.executable).with_name("placebits"))
 SERVICE = "/placebits.v1.CloudService"
 YARDSTICK_MODES = {"unary": "unary", "stream": "stream", "batch": "unary"}
 
@@ -37,7 +39,7 @@ YARDSTICK_MODES = {"unary": "unary", "stream": "stream", "batch": "unary"}
 def encoded_queries(address: str, manifest: Path, codec: str) -> list[pb.SearchRequest]:
     with Client(address, PhoneSettings(codec), Storage()) as client:
         photos = read_queries(manifest)[:100]
-        places = [None if photo.lat is None else (photo.lat, photo.lon) for photo in photos]
+        places = [(each.lat, each.lon) if each.lat and each.lon else None for each in photos]
         return [
             drive(identifying(client.phone, photo.path, place, 3, False), client.call).query
             for photo, place in zip(photos, places, strict=True)
@@ -45,14 +47,14 @@ def encoded_queries(address: str, manifest: Path, codec: str) -> list[pb.SearchR
 
 
 async def unary(channel: grpc.aio.Channel, queries: list[pb.SearchRequest]) -> int:
-    search = channel.unary_unary(f"{SERVICE}/Search")
+    search: Any = channel.unary_unary(f"{SERVICE}/Search")
     for query in islice(cycle([query.SerializeToString() for query in queries]), CALLS_EACH):
         await search(query)
     return CALLS_EACH
 
 
 async def stream(channel: grpc.aio.Channel, queries: list[pb.SearchRequest]) -> int:
-    session = channel.stream_stream(f"{SERVICE}/Session")()
+    session: Any = channel.stream_stream(f"{SERVICE}/Session")()
     messages = [pb.SessionRequest(query=query).SerializeToString() for query in queries]
     for message in islice(cycle(messages), CALLS_EACH):
         await session.write(message)
@@ -62,7 +64,7 @@ async def stream(channel: grpc.aio.Channel, queries: list[pb.SearchRequest]) -> 
 
 
 async def batch(channel: grpc.aio.Channel, queries: list[pb.SearchRequest]) -> int:
-    search = channel.unary_unary(f"{SERVICE}/BatchSearch")
+    search: Any = channel.unary_unary(f"{SERVICE}/BatchSearch")
     request = pb.BatchSearchRequest(queries=islice(cycle(queries), BATCH)).SerializeToString()
     for _ in range(BATCHES_EACH):
         await search(request)
@@ -87,7 +89,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--codec", default="")
     given = parser.parse_args()
-    command = [Path(sys.executable).with_name("placebits"), "serve", "cloud", given.index, "--json"]
+    command = [PLACEBITS, "serve", "cloud", str(given.index), "--json"]
     command += ["--listen=127.0.0.1:0", "--workers=1", "--max-wait=60", "--log-level=error"]
     ours: dict[str, list[float]] = {mode: [] for mode in YARDSTICK_MODES}
     empty: dict[str, list[float]] = {"unary": [], "stream": []}

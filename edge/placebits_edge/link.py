@@ -1,5 +1,6 @@
 """The phone's requests as gRPC calls, and their failures in plain words."""
 
+import re
 from typing import Any
 
 import grpc
@@ -14,6 +15,7 @@ from placebits_proto.services_pb2_grpc import CloudServiceStub
 
 DEFAULT_TIMEOUT_S = 10.0
 MODEL_PATIENCE = 6  # times the timeout: one chunk takes 9 s on a 2G link
+_NO_CONNECTION = re.compile("failed to connect|errors resolving|DNS resolution")  # gRPC's words
 _GIVE_CA = "Name its certificate authority with --ca, or on an edge with --cloud-ca."
 
 
@@ -72,12 +74,12 @@ def explained(failure: grpc.RpcError, endpoint: Endpoint) -> PlacebitsError:
     """A LinkError if the call is worth making again, and otherwise a RejectedError."""
     code, details, where = failure.code(), failure.details() or "", endpoint.address
     match code:
-        case StatusCode.UNAVAILABLE if "connect" in details or "resolving" in details:
+        case StatusCode.UNAVAILABLE if _NO_CONNECTION.match(details):
             return LinkError(f"Cannot reach {where}: {_why_unreachable(details, endpoint)}")
         case StatusCode.DEADLINE_EXCEEDED:
             return LinkError(f"{where} did not answer in time.")
         case StatusCode.UNAVAILABLE | StatusCode.RESOURCE_EXHAUSTED | StatusCode.CANCELLED:
-            return LinkError(f"{where} did not take the call: {details}")
+            return LinkError(f"{where} could not answer: {details}")
         case StatusCode.UNAUTHENTICATED:
             cure = f"Give the right one in a token file or {TOKEN_VARIABLE}."
             return RejectedError(code, f"{where} wants a token, and got none or another. {cure}")
@@ -88,7 +90,7 @@ def explained(failure: grpc.RpcError, endpoint: Endpoint) -> PlacebitsError:
 
 def _why_unreachable(details: str, endpoint: Endpoint) -> str:
     cause = details.lower()
-    if "resolving" in cause:
+    if "resol" in cause:
         return "its name was not found. Check the spelling."
     if "refused" in cause:
         return "the connection was refused. Is the server running, and on that port?"

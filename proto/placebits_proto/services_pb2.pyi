@@ -9,6 +9,9 @@ keeps nothing between messages, so any replica can answer any of them.
 
 Catalogs, codebooks and models are immutable, and a name is the start of the SHA-256 of the
 bytes that it names. Their contents are in codebook.proto.
+
+A malformed or impossible request gets INVALID_ARGUMENT, and ends its stream. A call may be made
+again after RESOURCE_EXHAUSTED, UNAVAILABLE or CANCELLED: none changes anything on the server.
 """
 
 from collections import abc as _abc

@@ -100,7 +100,7 @@ class CloudServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def BatchSearch(self, request, context):
-        """Many searches in one call, answered in order.
+        """Many searches in one call, answered in order. One malformed query fails them all.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

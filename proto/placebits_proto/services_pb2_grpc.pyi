@@ -9,6 +9,9 @@ keeps nothing between messages, so any replica can answer any of them.
 
 Catalogs, codebooks and models are immutable, and a name is the start of the SHA-256 of the
 bytes that it names. Their contents are in codebook.proto.
+
+A malformed or impossible request gets INVALID_ARGUMENT, and ends its stream. A call may be made
+again after RESOURCE_EXHAUSTED, UNAVAILABLE or CANCELLED: none changes anything on the server.
 """
 
 from collections import abc as _abc
@@ -50,7 +53,7 @@ class CloudServiceStub:
     Search: _grpc.UnaryUnaryMultiCallable[_services_pb2.SearchRequest, _services_pb2.SearchResponse]
     """Landmarks for one encoded photo."""
     BatchSearch: _grpc.UnaryUnaryMultiCallable[_services_pb2.BatchSearchRequest, _services_pb2.BatchSearchResponse]
-    """Many searches in one call, answered in order."""
+    """Many searches in one call, answered in order. One malformed query fails them all."""
     Session: _grpc.StreamStreamMultiCallable[_services_pb2.SessionRequest, _services_pb2.SessionResponse]
     """Positions and queries up, codebooks and results down: one reply a message, in order."""
 
@@ -68,7 +71,7 @@ class CloudServiceAsyncStub(CloudServiceStub):
     Search: _aio.UnaryUnaryMultiCallable[_services_pb2.SearchRequest, _services_pb2.SearchResponse]  # type: ignore[assignment]
     """Landmarks for one encoded photo."""
     BatchSearch: _aio.UnaryUnaryMultiCallable[_services_pb2.BatchSearchRequest, _services_pb2.BatchSearchResponse]  # type: ignore[assignment]
-    """Many searches in one call, answered in order."""
+    """Many searches in one call, answered in order. One malformed query fails them all."""
     Session: _aio.StreamStreamMultiCallable[_services_pb2.SessionRequest, _services_pb2.SessionResponse]  # type: ignore[assignment]
     """Positions and queries up, codebooks and results down: one reply a message, in order."""
 
@@ -113,7 +116,7 @@ class CloudServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _services_pb2.BatchSearchRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_services_pb2.BatchSearchResponse, _abc.Awaitable[_services_pb2.BatchSearchResponse]]:
-        """Many searches in one call, answered in order."""
+        """Many searches in one call, answered in order. One malformed query fails them all."""
 
     @_abc_1.abstractmethod
     def Session(

@@ -13,6 +13,7 @@ from placebits_core.errors import PlacebitsError
 from placebits_core.rpc.endpoint import Endpoint
 from placebits_edge.client import AsyncClient, Client
 from placebits_edge.disk_cache import DiskCache
+from placebits_edge.edge_client import identify_at_edge
 from placebits_edge.identification import Identification, Match
 from placebits_edge.settings import PhoneSettings
 from placebits_edge.steps import LinkError
@@ -164,6 +165,8 @@ def test_an_edge_started_before_its_cloud_connects_by_itself(index, photos, expe
         stub = EdgeServiceStub(channel)
         with fails_with("UNAVAILABLE", f"Cannot reach {address}"):
             stub.Identify(request)
+        with pytest.raises(LinkError, match=f"no answer from its cloud. Cannot reach {address}"):
+            identify_at_edge(Endpoint(edge.address), photos[0].path, None, 3)
         with cloud_server(index.folder, listen=address):
             eventually(lambda: not stub.Identify.future(request).exception())
             assert identification(stub.Identify(request)) == expected[0]
