@@ -1,0 +1,61 @@
+"""A cloud's service times, measured from outside, as a profile for the simulator.
+
+A round trip holds the network's time as well as the cloud's. So calls are also sent in a train,
+all at once: what the train takes beyond a lone call is the work, and the network's delay drops out.
+"""
+
+from statistics import median
+from typing import Any
+
+import numpy as np
+
+from placebits_core.errors import PlacebitsError
+from placebits_core.stages import Stage
+from placebits_sim.loadtest.crew import Crew
+from placebits_sim.loadtest.options import LoadOptions
+from placebits_sim.loadtest.schedule import Timetable
+
+LONE_CALLS, TRAINS = 15, 5
+TRAIN_S = 0.25  # of round trips in a train: short enough for a cloud to queue it, not refuse it
+SHORTEST_TRAIN, LONGEST_TRAIN = 3, 400
+QUARTILES_APART = 1.349  # in standard deviations of a normal distribution
+LEAST_S = 1e-6
+
+
+def measure_profile(crew: Crew, options: LoadOptions, target: str) -> dict[str, Any]:
+    batch, workers = options.batch, options.cloud_workers
+    lone_s = [_train_s(crew, batch, 1, first) for first in range(LONE_CALLS)]
+    low_s, round_trip_s, high_s = np.percentile(lone_s, [25, 50, 75]).tolist()
+    calls = int(np.clip(TRAIN_S / round_trip_s, SHORTEST_TRAIN, LONGEST_TRAIN))
+    searches_s = median(_train_s(crew, batch, calls, turn * calls) for turn in range(TRAINS))
+    downloads_s = median(_train_s(crew, 1, 1, turn, LONGEST_TRAIN) for turn in range(TRAINS))
+    # All the workers shared each train, and a profile has the time that one of them takes.
+    search = _written(workers * (searches_s - round_trip_s) / ((calls - 1) * batch))
+    download = _written(workers * (downloads_s - round_trip_s) / LONGEST_TRAIN)
+    codec = crew.workload.pool().codec
+    return {
+        "source": f"placebits loadtest of {target}, with {codec} queries in {options.mode} mode",
+        "workers": workers,
+        **_charged(search, crew.workload.cloud_stages()),
+        "download": download,
+        "variation": round(min((high_s - low_s) / QUARTILES_APART / round_trip_s, 10), 2),
+    }
+
+
+def _train_s(crew: Crew, batch: int, calls: int, first: int, downloads: int = 0) -> float:
+    """How long the cloud takes over calls that all leave at once."""
+    numbers = np.arange(first * batch, (first + calls) * batch)
+    ledger = crew.run(Timetable(np.zeros(len(numbers)), numbers, LEAST_S), batch, downloads)
+    if crew.interrupted or ledger.queries.errors or ledger.downloads.errors:
+        raise PlacebitsError("Not every call was answered. Measure an idle cloud, to the end.")
+    return ledger.slowest_s
+
+
+def _charged(search: str, stages: tuple[Stage, ...]) -> dict[str, Any]:
+    """A photo's stages cannot be told apart from outside, so the first is charged for them all."""
+    times = {stage.value: {"fixed": search if stage is stages[0] else "0 s"} for stage in stages}
+    return {"stages": times} if stages else {"search": search}
+
+
+def _written(seconds: float) -> str:
+    return f"{1000 * max(seconds, LEAST_S):.3g} ms"
