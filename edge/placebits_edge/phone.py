@@ -31,6 +31,12 @@ class Answer(NamedTuple):
     bits: int  # of payload and layout, over every round
 
 
+def _current(response: pb.SearchResponse) -> pb.SearchResponse:
+    if response.outcome == pb.OUTCOME_STALE:
+        raise StaleError
+    return response
+
+
 class Phone:
     __slots__ = ("catalog", "codebooks", "region", "settings", "storage")
 
@@ -66,7 +72,7 @@ class Phone:
                     thumbnails=thumbnails,
                     spare_bytes=self.settings.refine_bytes,
                 )
-                answer = Answer(query, (yield from self._search(query)), 8 * len(payload))
+                answer = Answer(query, _current((yield from self._call(query))), 8 * len(payload))
                 while answer.response.outcome in WANTS_MORE:
                     answer = yield from self._refine(answer, photo, codebook, code, told)
                 return answer
@@ -122,7 +128,7 @@ class Phone:
             query.layout = yield Lay(photo, vocabulary, wanted)
         sent_bytes = len(query.payload) + len(query.layout)
         query.spare_bytes = max(query.spare_bytes - max(sent_bytes, wanted), 0)
-        return Answer(query, (yield from self._search(query)), unsure.bits + 8 * sent_bytes)
+        return Answer(query, _current((yield from self._call(query))), unsure.bits + 8 * sent_bytes)
 
     def _stock(self, regions: list[int]) -> Exchange[None]:
         for region in regions:
@@ -195,12 +201,6 @@ class Phone:
                 if self.storage.model_bytes(name) <= offset and not self.storage.model(name):
                     raise PlacebitsError("The model from the cloud does not match its name.")
         return self.storage.model(name)
-
-    def _search(self, query: pb.SearchRequest) -> Exchange[pb.SearchResponse]:
-        response: pb.SearchResponse = yield from self._call(query)
-        if response.outcome == pb.OUTCOME_STALE:
-            raise StaleError
-        return response
 
     def _call(self, request: Request) -> Exchange[Any]:
         for retry in range(self.settings.attempts - 1):

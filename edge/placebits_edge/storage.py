@@ -12,17 +12,22 @@ from placebits_core.names import name_of
 class CodebookCache:
     """Codebooks by region, within a number of bytes. The least recently used goes first."""
 
-    __slots__ = ("_books", "_free_bytes")
+    __slots__ = ("_books", "_free_bytes", "_latest")
 
     def __init__(self, capacity_bytes: int) -> None:
         self._books: OrderedDict[int, Codebook] = OrderedDict()
         self._free_bytes = capacity_bytes
+        self._latest: Codebook | None = (
+            None  # nearly every query wants it, and finds it sooner here
+        )
 
     def __contains__(self, region: int) -> bool:
         return region in self._books
 
     def get(self, region: int) -> Codebook | None:
-        codebook = self._books.get(region)
+        if self._latest and self._latest.region == region:
+            return self._latest
+        self._latest = codebook = self._books.get(region)
         if codebook:
             self._books.move_to_end(region)
         return codebook
@@ -35,6 +40,7 @@ class CodebookCache:
             self.discard(next(iter(self._books)))
 
     def discard(self, region: int) -> None:
+        self._latest = None
         if codebook := self._books.pop(region, None):
             self._free_bytes += len(codebook.data)
 

@@ -5,12 +5,15 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from placebits.cli.connection import Ca, Cert, Insecure, Key, TokenFile, endpoint_of
 from placebits.cli.output import AsJson, bytes_in_words, print_json, print_table
 
 if TYPE_CHECKING:
     from placebits_sim.simulation.results import Run
 
-ScenarioFile = Annotated[Path, Argument(help="A YAML file. `placebits scenarios` has some.")]
+ScenarioFile = Annotated[
+    Path, Argument(help="A YAML file, or a name that `placebits scenarios` lists.")
+]
 Overrides = Annotated[
     list[str] | None,
     Option(
@@ -53,6 +56,11 @@ def simulate(
         str | None,
         Option(metavar="HOST:PORT", help="Take answers from a live server of the same index."),
     ] = None,
+    ca: Ca = None,
+    cert: Cert = None,
+    key: Key = None,
+    token_file: TokenFile = None,
+    insecure: Insecure = False,
     as_json: AsJson = False,
 ) -> None:
     """Simulate fleets of phones: their latency, energy, traffic and accuracy.
@@ -60,11 +68,12 @@ def simulate(
     Example: placebits simulate tourists.yaml --set phones=5000 --out big.run
     """
     from placebits_sim.scenario import load_scenario
-
-    loaded, out = load_scenario(scenario, overrides or ()), out or Path(f"{scenario.stem}.run")
+    from placebits_sim.scenario_shelf import find_scenario
     from placebits_sim.simulation import simulate as simulation
 
-    run = simulation.simulate(loaded, out, cloud)
+    out = out or Path(f"{scenario.stem}.run")
+    live = endpoint_of(cloud, ca, cert, key, token_file, insecure) if cloud else None
+    run = simulation.simulate(load_scenario(find_scenario(scenario), overrides or ()), out, live)
     if as_json:
         return print_json(run.summary())
     print_fleets(run)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from mmap import mmap
 from struct import Struct
 from typing import Any
 
@@ -63,9 +64,16 @@ def plan(journeys: Journeys, finders: Mapping[bytes, RegionFinder], radius_m: fl
     ]
     # Taking whole records as bytes is several times as quick as field by field.
     order = np.lexsort((items["time_s"], items["row"]))
-    items = items.view(f"V{ITEM.itemsize}")[order].view(ITEM)
+    items, unsorted, whole = returnable_zeros(len(items), ITEM), items, f"V{ITEM.itemsize}"
+    unsorted.view(whole).take(order, out=items.view(whole))
     firsts = items["row"].searchsorted(np.arange(len(journeys.rows) + 1)).tolist()
     return Agenda(items, firsts, surroundings)
+
+
+def returnable_zeros(count: int, dtype: np.dtype[np.void]) -> NDArray[np.void]:
+    """In memory that goes back to the system when dropped. `malloc` would keep it, while the
+    tables that replace it come from another allocator."""
+    return np.frombuffer(mmap(-1, count * dtype.itemsize), dtype)
 
 
 def _shots(journeys: Journeys, radius_m: float) -> tuple[NDArray[np.void], Places]:

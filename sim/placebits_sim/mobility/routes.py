@@ -103,7 +103,7 @@ def recorded_paths(fleet: Fleet, sights: Sights) -> Paths:
             places += [places_on(sights.map, trace.lat, trace.lon) for trace in movers]
     if sights.located and not fleet.relocate:
         _check_near(fleet, traces, places, sights)
-    _tell_of_repairs(fleet, traces)
+    _tell_of_repairs(traces)
     paths = Paths.of([trace.time_s for trace in traces], places)
     spans_s = [t.outages_s + start for t, start in zip(traces, paths.starts_s, strict=True)]
     return replace(paths, blind_s=np.concatenate(spans_s).ravel())
@@ -133,7 +133,7 @@ def _check_near(fleet: Fleet, traces: list[Trace], places: list[Places], sights:
         log.warning("%d traces, such as %s, never come near the index. %s", len(far), far[0], cure)
 
 
-def _tell_of_repairs(fleet: Fleet, traces: list[Trace]) -> None:
+def _tell_of_repairs(traces: list[Trace]) -> None:
     if mended := [f"{t.name}: {', '.join(t.repairs)}" for t in traces if t.repairs]:
         shown = "; ".join(mended[:REPAIRS_SHOWN]) + ("; ..." if mended[REPAIRS_SHOWN:] else "")
-        log.warning("Mended %d of %s's %d traces. %s", len(mended), fleet.name, len(traces), shown)
+        log.warning("Mended %d of %d traces. %s", len(mended), len(traces), shown)

@@ -1,8 +1,4 @@
-"""Processor sharing: n transfers each get an nth of the capacity, up to a phone's own top rate.
-
-A transfer is booked ahead of its start, and the link catches up only when someone asks how one
-went. So a transfer that nobody slows costs no event of its own.
-"""
+"""Processor sharing: n transfers each get an nth of the capacity, up to a phone's own top rate."""
 
 import math
 from bisect import insort
@@ -13,10 +9,12 @@ from typing import Any
 from simpy import Environment, Event
 
 SAME_INSTANT_S = 1e-8  # sums of times differ in their last bits
+PACKET_BYTES = 1500
 
 
 class SharedLink:
-    """A phone has one transfer at a time, so its number names the transfer."""
+    """A transfer is booked ahead of its start, and the link catches up only when someone asks how
+    one went. A phone has one transfer at a time, so its number names the transfer."""
 
     def __init__(self, env: Environment, bytes_per_s: float, top_rate: float) -> None:
         self._env, self._capacity, self._top_rate = env, bytes_per_s, min(top_rate, bytes_per_s)
@@ -27,6 +25,20 @@ class SharedLink:
         self._ends: dict[int, float] = {}
         self._waiting: dict[int, Event] = {}
         self._alarm_s = math.inf
+        self._half_room = bytes_per_s / self._top_rate / 2  # in phones at their top rate
+        self._slipped_until_s = 0.0
+        self.slip_bytes = PACKET_BYTES if self._half_room >= 1 else 0
+
+    def slips(self, start_s: float, size: int) -> bool:
+        """Pass a message of up to `slip_bytes` at once if nothing known would slow it: such packets
+        need under half of the link, and so do all transfers. Most queries do, and save an event."""
+        until_s = self._slipped_until_s if self._slipped_until_s > start_s else start_s
+        until_s += 2 * size / self._capacity
+        transfers = len(self._booked) - 1 + len(self._active)
+        if until_s > start_s + size / self._top_rate or transfers > self._half_room:
+            return False
+        self._slipped_until_s = until_s
+        return True
 
     def book(self, phone: int, start_s: float, size: int) -> None:
         heappush(self._booked, (start_s, phone, size))
@@ -67,12 +79,8 @@ class SharedLink:
                 return
             else:
                 _, phone, size = heappop(booked)
-                alone_until_s = start_s + size / self._top_rate
-                if not active and alone_until_s <= now_s and alone_until_s <= booked[0][0]:
-                    self._ends[phone] = alone_until_s  # the usual case, and far quicker
-                else:
-                    self._serve_until(start_s)
-                    insort(active, (self._served + size, phone))
+                self._serve_until(start_s)
+                insort(active, (self._served + size, phone))
 
     def _serve_until(self, now_s: float) -> None:
         served = self._served + (now_s - self._served_at_s) * self._rate() if self._active else 0.0

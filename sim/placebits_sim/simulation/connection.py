@@ -1,7 +1,7 @@
 """One gRPC call, from the phone's radio to a worker in the cloud and back."""
 
 import math
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -10,7 +10,7 @@ from simpy import Event, Timeout
 from placebits_edge.steps import LinkError, Request
 from placebits_proto import services_pb2 as pb
 from placebits_sim.network.line import Line
-from placebits_sim.network.shared_link import SAME_INSTANT_S
+from placebits_sim.network.shared_link import SAME_INSTANT_S, SharedLink
 from placebits_sim.network.wire import DOWN, UP, handshake_bytes, message_bytes, packet_bytes
 from placebits_sim.scenario import Fleet
 from placebits_sim.simulation.meter import CONNECT, DOWNLINK, PROMOTE, QUEUE, SERVICE, UPLINK, Meter
@@ -92,7 +92,7 @@ class Connection:
     ) -> Generator[Event, Any, None]:
         """Move the phone's clock on to when a message has arrived. Half a round trip lies between
         the radio and the cloud, and occupies neither."""
-        shared, meter, phone, deadline_s = self._shared, self._meter, self._phone, self._deadline_s
+        shared, meter, deadline_s = self._shared, self._meter, self._deadline_s
         modem, env, (size, acknowledgements) = meter.modem, shared.env, packets
         ready_s, beyond_s = meter.now_s, shared.one_way_s
         if direction == DOWN:
@@ -104,15 +104,17 @@ class Connection:
         end_s = self._line.end_s(start_s, size, direction)
         if end_s < modem.drained_s:
             end_s = modem.drained_s
-        if start_s < deadline_s and (links := shared.grid[self._line.cell][direction]):
-            for link in links:
-                link.book(phone, start_s, size)
-            due_s = end_s + beyond_s  # unless others are in the way
-            yield Timeout(env, (due_s if due_s < deadline_s else deadline_s) - env.now)
-            for link in links:
-                ended_s = link.ended_s(phone, env.now) or (yield from link.wait(phone, deadline_s))
-                if ended_s > end_s:
-                    end_s = ended_s
+        links, slip_bytes = shared.grid[self._line.cell][direction]
+        if size > slip_bytes:
+            end_s = yield from self._share(links, start_s, size, end_s)
+        elif end_s + beyond_s <= deadline_s:
+            from_s, alone_s = start_s, end_s
+            if direction == UP:
+                # The phone must wait for the cloud anyway, so its packet meets the others then.
+                from_s = alone_s = end_s + beyond_s
+                yield Timeout(env, from_s - env.now)
+            if crowded := [link for link in links if not link.slips(from_s, size)]:
+                end_s += (yield from self._share(crowded, from_s, size, alone_s)) - alone_s
 
         if end_s + beyond_s > deadline_s:
             self._cut_short(start_s, end_s, size, direction)
@@ -123,6 +125,21 @@ class Connection:
         meter.seconds[PROMOTE] += start_s - ready_s
         meter.seconds[stage] += end_s - start_s + shared.one_way_s
         meter.now_s = end_s + beyond_s
+
+    def _share(
+        self, links: Sequence[SharedLink], start_s: float, size: int, alone_s: float
+    ) -> Generator[Event, Any, float]:
+        """A transfer ends once every link has passed it, and no sooner than it would alone."""
+        env, phone, deadline_s = self._shared.env, self._phone, self._deadline_s
+        if not links or start_s >= deadline_s:
+            return alone_s
+        for link in links:
+            link.book(phone, start_s, size)
+        yield Timeout(env, max(min(alone_s, deadline_s) - env.now, 0))
+        ends_s = [alone_s]
+        for link in links:
+            ends_s.append(link.ended_s(phone, env.now) or (yield from link.wait(phone, deadline_s)))
+        return max(ends_s)
 
     def _cut_short(self, start_s: float, end_s: float, size: int, direction: int) -> None:
         """The radio is held until the deadline, having passed its share of the bytes."""

@@ -4,6 +4,7 @@ from struct import Struct
 
 import numpy as np
 
+from placebits_sim.mobility.agenda import returnable_zeros
 from placebits_sim.simulation.meter import Meter
 from placebits_sim.simulation.results import FAILURES, STAGES
 
@@ -31,8 +32,8 @@ _pack_into, _SIZE = _ENTRY.pack_into, _ENTRY.size
 
 class Logbook:
     def __init__(self, items: int) -> None:
-        self._pages = bytearray(items * _SIZE)
-        self.entries = np.frombuffer(self._pages, ENTRY)
+        self.entries = returnable_zeros(items, ENTRY)
+        self._pages = self.entries.data.cast("B")
 
     def write(
         self,

@@ -126,6 +126,7 @@ class Run:
     scenario: Scenario
     versions: dict[str, str]
     generated: bool  # whether the photos are
+    notes: list[str]  # warnings about the inputs, such as traces that were mended
     fleets: dict[str, FleetSummary]
     queries: pl.DataFrame
     phones: pl.DataFrame
@@ -138,6 +139,7 @@ class Run:
         return {
             "format": FORMAT,
             "generated_photos": self.generated,
+            "notes": self.notes,
             "fleets": {name: asdict(fleet) for name, fleet in self.fleets.items()},
             "versions": self.versions,
         }
@@ -167,7 +169,8 @@ class Run:
         scenario = Scenario.model_validate(yaml.safe_load((folder / "resolved.yaml").read_bytes()))
         fleets = {name: FleetSummary(**fleet) for name, fleet in summary["fleets"].items()}
         tables = {name: _read(folder / f"{name}.{scenario.tables}") for name in TABLES}
-        return cls(scenario, summary["versions"], summary["generated_photos"], fleets, **tables)
+        about = summary["versions"], summary["generated_photos"], summary["notes"]
+        return cls(scenario, *about, fleets, **tables)
 
 
 def _read(path: Path) -> pl.DataFrame:

@@ -1,6 +1,7 @@
 """Running a scenario."""
 
 import gc
+import logging
 import platform
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -8,6 +9,7 @@ from functools import partial
 from importlib.metadata import version
 from itertools import accumulate
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -17,6 +19,7 @@ from placebits_core.files import claim_folder
 from placebits_core.parallel import in_parallel
 from placebits_core.progress import with_progress
 from placebits_proto import services_pb2 as pb
+from placebits_sim.report.simulation import write_report
 from placebits_sim.scenario import Scenario
 from placebits_sim.simulation.cohorts import Cohort, FleetInputs, launch
 from placebits_sim.simulation.maps import outlines_table, paths_table, photos_table
@@ -26,6 +29,9 @@ from placebits_sim.simulation.summary import summarise
 from placebits_sim.simulation.tabulation import Tabulator
 from placebits_sim.simulation.work import Respond
 from placebits_sim.simulation.world import World
+
+if TYPE_CHECKING:  # gRPC is loaded only for a live cloud
+    from placebits_core.rpc.endpoint import Endpoint
 
 REPORT = "report.html"
 WORTH_A_PROCESS = 30_000  # queries in a world: fewer take less time than starting one
@@ -38,7 +44,7 @@ FleetResult = tuple[FleetSummary, dict[str, pl.DataFrame]]
 def simulate(
     scenario: Scenario,
     out: Path | str | None = None,
-    cloud: str | None = None,
+    cloud: "Endpoint | str | None" = None,
     parallel: bool = True,
     memoise: bool = True,
 ) -> Run:
@@ -51,8 +57,9 @@ def simulate(
         raise PlacebitsError("A live cloud cannot be made to publish. Delete 'updates' or --cloud.")
     if out:
         claim_folder(Path(out), KIND)
-    setting = Setting.open(scenario)
-    worlds = _worlds(scenario, setting)
+    with _noting_warnings() as notes:
+        setting = Setting.open(scenario)
+        worlds = _worlds(scenario, setting)
     work = partial(_run_world, scenario, setting, cloud, memoise)
     parallel = parallel and scenario.expected_queries / len(worlds) > WORTH_A_PROCESS
     ran = in_parallel(work, worlds, "Simulating fleets") if parallel else map(work, worlds)
@@ -61,6 +68,7 @@ def simulate(
         scenario,
         _versions(setting),
         generated=scenario.index is None,
+        notes=notes,
         fleets=dict(zip((fleet.name for fleet in scenario.fleets), summaries, strict=True)),
         outlines=outlines_table(setting),
         photos=photos_table(setting),
@@ -68,6 +76,7 @@ def simulate(
     )
     if out:
         run.save(Path(out))
+        write_report(run, Path(out) / REPORT)
     return run
 
 
@@ -83,12 +92,12 @@ def _worlds(scenario: Scenario, setting: Setting) -> list[list[FleetInputs]]:
 def _run_world(
     scenario: Scenario,
     setting: Setting,
-    address: str | None,
+    cloud: "Endpoint | str | None",
     memoise: bool,
     inputs: list[FleetInputs],
 ) -> list[FleetResult]:
     with ExitStack() as stack:
-        live = stack.enter_context(_connected(address, setting)) if address else None
+        live = stack.enter_context(_connected(cloud, setting)) if cloud else None
         stack.enter_context(_collecting_seldom())
         world = World(scenario, setting, [each.fleet for each in inputs], live, memoise)
         launched = [list(launch(world, each)) for each in inputs]
@@ -113,17 +122,34 @@ def _joined(parts: list[dict[str, pl.DataFrame]]) -> dict[str, pl.DataFrame]:
 
 
 @contextmanager
-def _connected(address: str, setting: Setting) -> Iterator[Respond]:
+def _connected(cloud: "Endpoint | str", setting: Setting) -> Iterator[Respond]:
     from placebits_edge.client import Client
     from placebits_edge.storage import Storage
 
-    with Client(address, storage=Storage()) as client:
+    with Client(cloud, storage=Storage()) as client:
         if client.call(pb.GetCatalogRequest()).name != setting.indexes[0].catalog.name:
             raise PlacebitsError(
-                f"{address} does not serve the scenario's index, {setting.indexes[0].folder}. "
+                f"{client.endpoint.address} does not serve the index {setting.indexes[0].folder}. "
                 "Serve that one, or name the server's in the scenario."
             )
         yield client.call
+
+
+@contextmanager
+def _noting_warnings() -> Iterator[list[str]]:
+    log, notes = logging.getLogger("placebits"), list[str]()
+
+    def note(record: logging.LogRecord) -> bool:
+        """Fleets that share their traces would say the same of them."""
+        if new := record.getMessage() not in notes:
+            notes.append(record.getMessage())
+        return new
+
+    log.addFilter(note)
+    try:
+        yield notes
+    finally:
+        log.removeFilter(note)
 
 
 @contextmanager

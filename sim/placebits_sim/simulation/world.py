@@ -18,20 +18,21 @@ from placebits_sim.simulation.storage import Shelf
 from placebits_sim.simulation.work import Answers, Respond
 
 Links = tuple[SharedLink, ...]
+Way = tuple[Links, int]  # the shared links that a message crosses, and the most that may slip by
 
 
-class CellGrid(dict[int, tuple[Links, Links]]):
-    """For each cell, the shared links that a message crosses going up, and coming down."""
+class CellGrid(dict[int, tuple[Way, Way]]):
+    """For each cell, the way up and the way down."""
 
     def __init__(
         self, env: Environment, cells: Cells, links: list[Link], cloud: tuple[Links, Links]
     ) -> None:
         self._env, self._cells, self._top_rates, self._cloud = env, cells, _top_rates(links), cloud
 
-    def __missing__(self, cell: int) -> tuple[Links, Links]:
+    def __missing__(self, cell: int) -> tuple[Way, Way]:
         rates = self._cells.uplink_bytes_per_s, self._cells.downlink_bytes_per_s
         up, down = _shared(self._env, rates, self._top_rates)
-        return self.setdefault(cell, (up + self._cloud[0], down + self._cloud[1]))
+        return self.setdefault(cell, (_way(up + self._cloud[0]), _way(down + self._cloud[1])))
 
 
 class World:
@@ -65,6 +66,10 @@ class World:
         yield self.env.timeout(time_s)
         self._cloud.serve(index)
         self.answers.forget()
+
+
+def _way(links: Links) -> Way:
+    return links, min((link.slip_bytes for link in links), default=0)
 
 
 def _top_rates(links: list[Link]) -> tuple[float, float]:
