@@ -9,7 +9,7 @@ from placebits_core.arrays import Floats
 from placebits_sim.report.page import Figure, Json
 
 Numbers = Sequence[float | None] | Floats
-SHADE = 0.15  # the opacity of a band
+MAX_LABEL = 25  # characters beside a bar
 
 
 class Curve(NamedTuple):
@@ -22,14 +22,23 @@ class Curve(NamedTuple):
 
 
 def axis(title: str, log: bool = False, **more: Any) -> Json:
-    scale = {"type": "log", "minorloglabels": "complete"} if log else {"rangemode": "tozero"}
+    scale = (
+        {"type": "log", "minorloglabels": "complete", "nticks": 6}
+        if log
+        else {"rangemode": "tozero"}
+    )
     return {"title": {"text": title}} | scale | more
 
 
 def lines(title: str, curves: Mapping[str, Curve], x: Json, y: Json, caption: str = "") -> Figure:
     """Lines through many points, each in its band."""
     bands = [_band(name, curve) for name, curve in curves.items() if curve.low is not None]
-    drawn = [_scatter(name, curve) | {"mode": "lines"} for name, curve in curves.items()]
+    # Each is thinner than the one below it, so that lines that coincide all show.
+    widths = np.linspace(min(1 + 0.7 * len(curves), 3.5), 1.5, len(curves))
+    drawn = [
+        _scatter(name, curve) | {"mode": "lines", "line": {"width": width}}
+        for (name, curve), width in zip(curves.items(), widths, strict=True)
+    ]
     return Figure(title, bands + drawn, {"xaxis": x, "yaxis": y}, caption)
 
 
@@ -85,7 +94,7 @@ def _band(name: str, curve: Curve) -> Json:
     outline = Curve(np.concatenate([x, x[::-1]]), np.concatenate([low, high[::-1]]))
     return (
         _scatter(name, outline)
-        | {"mode": "lines", "fill": "toself", "line": {"width": 0}, "opacity": 2 * SHADE}
+        | {"mode": "lines", "fill": "toself", "line": {"width": 0}, "opacity": 0.3}
         | {"showlegend": False, "hoverinfo": "skip"}
     )
 
@@ -105,5 +114,7 @@ def _bar(name: str, rows: Sequence[str], lengths: Sequence[float]) -> Json:
 
 
 def _rows(names: Sequence[str], x: Json) -> Json:
-    y = {"type": "category", "autorange": "reversed", "showgrid": False, "dtick": 1}
-    return {"xaxis": x, "yaxis": y, "barmode": "stack", "height": 130 + 34 * len(names)}
+    labels = [name if len(name) <= MAX_LABEL else f"{name[:12]}…{name[-12:]}" for name in names]
+    y = {"type": "category", "autorange": "reversed", "showgrid": False}
+    y |= {"tickvals": list(range(len(names))), "ticktext": labels}
+    return {"xaxis": x, "yaxis": y, "barmode": "stack", "height": 80 + 34 * len(names)}

@@ -3,11 +3,12 @@
 import base64
 import html
 import importlib.resources
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import cycle
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 import numpy as np
@@ -85,10 +86,15 @@ class Section:
     text: str = ""
 
 
+class Finding(NamedTuple):
+    headline: str
+    detail: str = ""
+
+
 @dataclass(frozen=True)
 class Page:
     title: str
-    findings: Sequence[str]
+    findings: Sequence[Finding | str]
     sections: Sequence[Section]
     series: Sequence[str] = ()  # the things compared: each keeps one colour throughout
     subtitle: str = ""
@@ -128,12 +134,10 @@ def _plain(value: Any) -> Any:
     """As JSON has it, with text escaped, since plotly.js reads tags in every label."""
     if isinstance(value, dict):
         return {key: item if key in MARKUP_KEYS else _plain(item) for key, item in value.items()}
-    if isinstance(value, np.ndarray) and value.dtype.kind == "f":
-        return np.where(np.isfinite(value), value.astype(object), None).tolist()
     if isinstance(value, np.ndarray | np.generic):
         return _plain(value.tolist())
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
-    if isinstance(value, float) and not np.isfinite(value):
+    if isinstance(value, float) and not math.isfinite(value):
         return None
     return html.escape(value, quote=False) if isinstance(value, str) else value

@@ -1,5 +1,6 @@
 """The report of a sweep: each figure against the first varied key."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,7 +10,7 @@ import numpy as np
 from placebits_sim.report import charts, words
 from placebits_sim.report.charts import Curve, axis
 from placebits_sim.report.measures import GENERATED, MEASURES
-from placebits_sim.report.page import Figure, Page, Section, Table
+from placebits_sim.report.page import Figure, Finding, Page, Section, Table
 from placebits_sim.sweep.results import INTERVAL, Sweep
 
 HEADLINES = ("queries_failed", "latency_p50_s", "latency_p99_s", "joules_per_query", "top1")
@@ -20,7 +21,7 @@ SECTIONS = {
     "Traffic": ("uplink_bytes", "downlink_bytes"),
     "Accuracy": ("top1", "scored_share"),
 }
-MAX_NAMED, MAX_ROWS = 3, 500
+MAX_NAMED, MAX_ROWS, MAX_DECIMALS = 3, 500, 4
 
 Row = dict[str, Any]
 
@@ -45,7 +46,7 @@ def write_report(sweep: Sweep, path: Path) -> None:
         [*sections, Section("Table", [table(sweep)])],
         series=list(series),
         subtitle=sweep.scenario.question,
-        cautions=cautions,
+        cautions=cautions + sweep.notes,
     ).write(path)
 
 
@@ -56,7 +57,7 @@ def table(sweep: Sweep) -> Table:
         [*(row[key] for key in keys), *(_with_interval(row, name) for name in names)]
         for row in sweep.means.head(MAX_ROWS).to_dicts()
     ]
-    header = [*keys, *(MEASURES[name].label for name in names)]
+    header = [*keys, *(MEASURES[name].heading for name in names)]
     cut = f"The first {MAX_ROWS} rows. " if sweep.means.height > MAX_ROWS else ""
     return Table("", header, rows, f"{cut}means.csv has every figure.", text=len(keys))
 
@@ -75,35 +76,36 @@ def _figure(sweep: Sweep, series: dict[str, list[Row]], name: str) -> Figure:
     curves = {}
     for label, rows in series.items():
         mean, reach = np.array([(row[name], row[name + INTERVAL]) for row in rows], float).T
-        curves[label] = Curve([row[key] for row in rows], mean, mean - reach, mean + reach)
+        low = np.maximum(mean - reach, 0)
+        curves[label] = Curve([row[key] for row in rows], mean, low, mean + reach)
     measure = MEASURES[name]
     x = axis(key, type="category", categoryarray=values)
-    y = axis(measure.unit, tickformat=".0%" if measure.unit == "share" else "", minallowed=0)
+    y = axis(measure.unit, tickformat=".0%" if measure.unit == "Share" else "")
     return charts.points(measure.label, curves, x, y)
 
 
 def _scope(sweep: Sweep) -> str:
     variants = sweep.means.n_unique(list(sweep.axes))
-    shares = sweep.means["scored_share"].drop_nulls().sort().to_list()
-    scored = " to ".join(dict.fromkeys(map(words.percent, shares[:1] + shares[-1:])))
+    shares = sweep.means["scored_share"].drop_nulls().to_list()
+    scored = words.span(shares, words.percent) if shares else "none"
     return (
         f"{words.counted(variants, 'variant')}, each run with "
         f"{words.counted(sweep.replications, 'seed')}. Figures are means over the seeds, and "
-        f"bars their 95% intervals. Of completed queries, {scored or 'none'} were scored."
+        f"bars their 95% intervals. Of completed queries, {scored} were scored."
     )
 
 
-def _finding(series: dict[str, list[Row]], key: str, name: str) -> str:
-    changes = sorted(_changes(series, key, name), reverse=True)
+def _finding(series: dict[str, list[Row]], key: str, name: str) -> Finding:
+    changes = [change.in_words for change in sorted(_changes(series, key, name), reverse=True)]
     label = MEASURES[name].label
     if not changes:
-        return f"{label}: no clear change with {key}."
-    more = len(changes) - MAX_NAMED
-    return (
-        f"{label}: {'; '.join(change.in_words for change in changes[:MAX_NAMED])}."
-        + (f" It changes less for {more} more." if more > 0 else "")
-        + (" No clear change for the rest." if len(changes) < len(series) else "")
-    )
+        return Finding(f"{label}: no clear change with {key}.")
+    detail = changes[1:MAX_NAMED]
+    if len(changes) > MAX_NAMED:
+        detail.append(f"It changes less for {len(changes) - MAX_NAMED} more.")
+    if len(changes) < len(series):
+        detail.append("No clear change for the rest.")
+    return Finding(f"{label}: {changes[0]}", " ".join(detail))
 
 
 def _changes(series: dict[str, list[Row]], key: str, name: str) -> Iterator[Change]:
@@ -121,11 +123,15 @@ def _changes(series: dict[str, list[Row]], key: str, name: str) -> Iterator[Chan
         if most[name] - least[name] > reach and before[0] != after[0]:
             yield Change(
                 1 - least[name] / most[name],
-                f"{words.quoted(label)} goes from {before[0]} at {key}={before[1]} to {after[0]} "
-                f"at {after[1]}",
+                f"{words.quoted(label)} goes from {before[0]} at {before[1]} to {after[0]} "
+                f"at {after[1]}.",
             )
 
 
 def _with_interval(row: Row, name: str) -> str:
-    figures = [row[name], *filter(None, [row[name + INTERVAL]])]
-    return " ± ".join(map(MEASURES[name].in_words, figures))
+    """To the second digit of the interval, or to three digits without one."""
+    mean, reach = row[name], row[name + INTERVAL]
+    if not reach:
+        return words.number(mean)
+    decimals = min(max(1 - math.floor(math.log10(reach)), 0), MAX_DECIMALS)
+    return f"{mean:,.{decimals}f} ± {reach:,.{decimals}f}"

@@ -1,6 +1,6 @@
 """Figures as a reader wants them: three digits and a fitting unit. None is a dash."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 NOTHING = "–"
 
@@ -46,6 +46,11 @@ def quoted(name: str) -> str:
 
 def listed(items: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def span(values: Sequence[float], in_words: Callable[[float], str]) -> str:
+    """From the least to the greatest, or one figure if they read the same."""
+    return " to ".join(dict.fromkeys([in_words(min(values)), in_words(max(values))]))
 
 
 def _in_units(value: float | None, units: dict[str, float]) -> str:

@@ -9,7 +9,7 @@ from placebits_sim.report.page import Figure, Json
 from placebits_sim.simulation.results import Run
 
 MAX_PHONES = 120  # in all: more hide the map
-MAX_TRAILS = 12
+MAX_TRAILS = 10
 MAX_PHOTOS = 2000
 MAX_FRAMES = 120
 FRAME_MS = 150
@@ -152,7 +152,7 @@ def _slider(frames: list[Json]) -> Json:
         {"label": "Play"} | animation(None, FRAME_MS),
         {"label": "Pause"} | animation([None], 0),
     ]
-    slider = {"steps": steps, "x": 0.14, "len": 0.86, "pad": {"t": 40}, "minorticklen": 0}
+    slider = {"steps": steps, "pad": {"t": 44}, "minorticklen": 0}
     menu = {"type": "buttons", "direction": "left", "buttons": buttons, "showactive": False}
-    place = {"x": 0, "y": 0, "xanchor": "left", "yanchor": "top", "pad": {"t": 62}}
+    place = {"x": 1, "y": 0, "xanchor": "right", "yanchor": "top", "pad": {"t": 30}}
     return {"sliders": [slider], "updatemenus": [menu | place]} if frames else {}

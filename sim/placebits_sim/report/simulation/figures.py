@@ -1,10 +1,12 @@
-"""A run's figures. Each is summed up in polars first, so its size does not grow with the run's."""
+"""A run's figures. Each is summed up first, so its size does not grow with the run's."""
 
 from collections.abc import Callable, Mapping
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
+from placebits_core.arrays import Floats
 from placebits_sim.report import charts, words
 from placebits_sim.report.charts import Curve, axis
 from placebits_sim.report.page import Figure, Json
@@ -12,28 +14,35 @@ from placebits_sim.report.simulation.parts import ENERGY, FAILURES, STAGES, Part
 from placebits_sim.simulation.results import QUERY_PARTS, FleetSummary, Run
 
 MAX_BINS, MIN_BINS, QUERIES_A_BIN = 60, 6, 40
+LONG_UNITS = ("Hours", 3600), ("Minutes", 60)
 SHARES = np.unique([*np.linspace(0, 1, 201), 0.998, 0.999, 0.9999])
 
 
 def latency_distribution(run: Run) -> Figure:
     curves = {}
-    for name, fleet in run.fleets.items():
-        if fleet.queries_completed:
-            own = run.queries.lazy().filter(fleet=name).select(pl.col("latency_s").drop_nulls())
-            ordered = own.collect().to_series().sort().to_numpy()
-            ranks = np.maximum(np.ceil(SHARES * len(ordered)).astype(int) - 1, 0)
-            curves[name] = Curve(ordered[ranks], SHARES)
+    for name in run.fleets:
+        if len(latencies_s := _column(run, name, "completed", "latency_s")):
+            curves[name] = Curve(np.quantile(latencies_s, SHARES, method="inverted_cdf"), SHARES)
     x = axis("Seconds from shutter to answer", log=True)
     y = axis("Share answered by then", tickformat=".0%", hoverformat=".2~%")
     return charts.lines("Distribution", curves, x, y, "Of completed queries.")
 
 
 def latency_over_time(run: Run) -> Figure:
-    latency = pl.col("latency_s")
-    spread = latency.median().alias("y"), latency.quantile(0.95).alias("high")
-    table = _binned(run, pl.col("time_s"), "completed", *spread).with_columns(low="y")
+    def curve(name: str) -> Curve:
+        times_s, latencies_s = (
+            _column(run, name, "completed", key) for key in ("time_s", "latency_s")
+        )
+        rows = [
+            ((start_s + end_s) / 2, *np.percentile(within, [50, 95]))
+            for start_s, end_s in pairwise(_bin_edges_s(run))
+            if len(within := latencies_s[(start_s <= times_s) & (times_s < end_s)])
+        ]
+        middles_s, median, high = np.reshape(rows, (-1, 3)).T
+        return Curve(middles_s, median, median, high)
+
     caption = "The median by time of the shutter, shaded up to the 95th percentile."
-    return _over_time(run, "Over time", table, axis("Seconds"), caption)
+    return _over_time(run, "Over time", curve, axis("Seconds", log=True), caption)
 
 
 def latency_stages(run: Run) -> Figure:
@@ -42,13 +51,22 @@ def latency_stages(run: Run) -> Figure:
 
 
 def throughput(run: Run) -> Figure:
-    table = _rates(run, pl.col("time_s") + pl.col("latency_s"), "completed")
-    return _over_time(run, "Completed queries", table, axis("A second"), "By time of the answer.")
+    def curve(name: str) -> Curve:
+        times_s, latencies_s = (
+            _column(run, name, "completed", key) for key in ("time_s", "latency_s")
+        )
+        return _rate(run, times_s + latencies_s)
+
+    y = axis("Queries a second")
+    return _over_time(run, "Completed queries", curve, y, "By time of the answer.")
 
 
 def failures_over_time(run: Run) -> Figure:
-    table = _rates(run, pl.col("time_s"), "failed")
-    return _over_time(run, "Failed queries", table, axis("A second"), "By time of the shutter.")
+    def curve(name: str) -> Curve:
+        return _rate(run, _column(run, name, "failed", "time_s"))
+
+    y = axis("Queries a second")
+    return _over_time(run, "Failed queries", curve, y, "By time of the shutter.")
 
 
 def failure_reasons(run: Run) -> Figure:
@@ -64,8 +82,10 @@ def query_energy(run: Run) -> Figure:
         count = fleet.queries_completed
         return {part: fleet.joules_by_part[part] / count for part in QUERY_PARTS if count}
 
-    caption = "What queries add to a phone that makes none, downloads and failed queries included."
-    return _stacks(run, "A query", joules, ENERGY, axis("Joules a completed query"), caption)
+    caption = "With its share of downloads and of failed queries."
+    return _stacks(
+        run, "What a query adds", joules, ENERGY, axis("Joules a completed query"), caption
+    )
 
 
 def phone_energy(run: Run) -> Figure:
@@ -78,10 +98,14 @@ def phone_energy(run: Run) -> Figure:
 def battery_over_time(run: Run) -> Figure:
     level = pl.col("battery_pct")
     spread = {"y": level.mean(), "low": level.quantile(0.05), "high": level.quantile(0.95)}
-    table = run.energy.lazy().group_by("fleet", "time_s").agg(**spread).collect()
+
+    def curve(name: str) -> Curve:
+        own = run.energy.lazy().filter(fleet=name).group_by("time_s").agg(**spread).sort("time_s")
+        return Curve(*own.collect().to_numpy().T)
+
     y = axis("% of a full battery", rangemode="normal")
     caption = "The mean, shaded from the 5th to the 95th percentile of phones."
-    return _over_time(run, "Battery over time", table, y, caption)
+    return _over_time(run, "Battery over time", curve, y, caption)
 
 
 def battery_life(run: Run) -> Figure:
@@ -145,40 +169,31 @@ def _stacks(
     return charts.stacks(title, values, colours, x, caption)
 
 
-def _bins(run: Run) -> int:
+def _column(run: Run, fleet: str, status: str, key: str) -> Floats:
+    """A column at a time, since grouping the whole table takes several times the memory."""
+    wanted = (run.queries["fleet"] == fleet) & (run.queries["status"] == status)
+    return run.queries[key].filter(wanted).to_numpy()
+
+
+def _bin_edges_s(run: Run) -> Floats:
     """Few enough that chance does not drown a small run's curves."""
     filled = run.queries.height // len(run.fleets) // QUERIES_A_BIN
-    return min(max(filled, MIN_BINS), MAX_BINS)
+    return np.linspace(0, run.scenario.duration_s, min(max(filled, MIN_BINS), MAX_BINS) + 1)
 
 
-def _binned(run: Run, when: pl.Expr, status: str, *sums: pl.Expr) -> pl.DataFrame:
-    """A row for every fleet and stretch of time, null where it has no query of this status."""
-    bins = _bins(run)
-    width_s = run.scenario.duration_s / bins
-    stretch = (when / width_s).cast(pl.Int32).clip(0, bins - 1)
-    found = run.queries.lazy().filter(status=status).group_by("fleet", bin=stretch).agg(*sums)
-    fleets = pl.LazyFrame({"fleet": list(run.fleets)}, {"fleet": run.queries.schema["fleet"]})
-    grid = fleets.join(pl.LazyFrame({"bin": range(bins)}, {"bin": pl.Int32}), how="cross")
-    table = grid.join(found, ["fleet", "bin"], how="left").collect()
-    return table.with_columns(time_s=(pl.col("bin") + 0.5) * width_s)
+def _rate(run: Run, times_s: Floats) -> Curve:
+    counts, edges_s = np.histogram(times_s, _bin_edges_s(run))
+    return Curve((edges_s[:-1] + edges_s[1:]) / 2, counts / np.diff(edges_s))
 
 
-def _rates(run: Run, when: pl.Expr, status: str) -> pl.DataFrame:
-    table = _binned(run, when, status, pl.len())
-    return table.with_columns(y=pl.col("len").fill_null(0) * _bins(run) / run.scenario.duration_s)
-
-
-def _over_time(run: Run, title: str, table: pl.DataFrame, y: Json, caption: str) -> Figure:
-    """From a table of fleet, time_s and y, and perhaps low and high."""
+def _over_time(
+    run: Run, title: str, curve: Callable[[str], Curve], y: Json, caption: str
+) -> Figure:
+    """Each fleet's curve, with its seconds turned into a unit that suits the run."""
     duration_s = run.scenario.duration_s
-    unit, unit_s = next(
-        (unit, unit_s)
-        for unit, unit_s in [("Hours", 3600), ("Minutes", 60), ("Seconds", 1)]
-        if duration_s > 3 * unit_s or unit_s == 1
-    )
+    unit, unit_s = next((unit for unit in LONG_UNITS if 3 * unit[1] < duration_s), ("Seconds", 1))
     curves = {}
     for name in run.fleets:
-        own = table.filter(fleet=name).drop_nulls("y").sort("time_s")
-        heights = [own[key].to_numpy() for key in ("y", "low", "high") if key in own]
-        curves[name] = Curve(own["time_s"].to_numpy() / unit_s, *heights)
+        in_seconds = curve(name)
+        curves[name] = in_seconds._replace(x=np.asarray(in_seconds.x) / unit_s)
     return charts.lines(title, curves, axis(unit, range=[0, duration_s / unit_s]), y, caption)

@@ -2,24 +2,29 @@
 
 from collections.abc import Callable, Iterator, Mapping
 
+import polars as pl
+
 from placebits_sim.report import words
 from placebits_sim.report.measures import GENERATED, MEASURES
+from placebits_sim.report.page import Finding
 from placebits_sim.report.simulation.parts import ENERGY, FAILURES, STAGES, largest
 from placebits_sim.report.words import counted, percent, quoted
 from placebits_sim.simulation.results import QUERY_PARTS, FleetSummary, Run
 
 Fleets = Mapping[str, FleetSummary]
-ALIKE = 1.03  # figures within this ratio are called the same
-FEW_SCORED = 0.8
-MAX_NAMED = 3
+FEW_SCORED, FEW_PHOTOS = 0.8, 20
+NOT_COMPARED = "Latency, energy, accuracy and traffic below are of the other fleets."
+MAX_NAMED = 4  # fleets in a sentence; of more, only the extremes are named
 
 
-def findings(run: Run) -> list[str]:
+def findings(run: Run) -> list[Finding]:
     served = {name: fleet for name, fleet in run.fleets.items() if fleet.queries_completed}
     found = [_outcome(run), *_failures(run.fleets)]
     if served:
-        found += [_latency(served), _energy(served), _payload(served), _accuracy(served)]
-    return [*found, *_downloads(run.fleets), *_battery(run.fleets)]
+        found += [_latency(served), _energy(served), _accuracy(served), _traffic(served)]
+    if served and (left_out := [quoted(name) for name in run.fleets if name not in served]):
+        found.insert(1, Finding(f"No query was completed by {_some_of(left_out)}.", NOT_COMPARED))
+    return [*found, *_battery(run.fleets)]
 
 
 def cautions(run: Run) -> Iterator[str]:
@@ -30,59 +35,70 @@ def cautions(run: Run) -> Iterator[str]:
         yield (
             "Many queries are unscored: no query photo with a known answer was taken within "
             f"{run.scenario.photo_radius_m:,.0f} m of the phone. They count towards time and "
-            "energy, but not accuracy. Raise photo_radius, or leave out traces so that phones "
-            "walk between the photos."
+            "energy, but not accuracy. A larger photo_radius, or longer stays at landmarks, "
+            "would score more."
         )
-
-
-def _outcome(run: Run) -> str:
-    phones, completed, failed, in_flight, scored = (
-        sum(getattr(fleet, key) for fleet in run.fleets.values())
-        for key in (
-            "phones",
-            *("queries_completed", "queries_failed", "queries_in_flight", "queries_scored"),
+    if 0 < (photos := effective_photos(run)) < FEW_PHOTOS:
+        yield (
+            f"Accuracy rests on the equivalent of only {counted(photos, 'photo')}, each sent many "
+            "times, so differences in it may be chance."
         )
+    yield from run.notes
+
+
+def effective_photos(run: Run) -> int:
+    """Kish's effective sample size: how many photos, sent equally often, would tell as much."""
+    uses = run.queries.lazy().filter("scored").group_by("photo").len().collect()["len"]
+    weights = uses.cast(pl.Float64).to_numpy()
+    return round(weights.sum() ** 2 / (weights @ weights)) if len(weights) else 0
+
+
+def _outcome(run: Run) -> Finding:
+    def total(key: str) -> int:
+        return sum(getattr(fleet, key) for fleet in run.fleets.values())
+
+    completed, in_flight = total("queries_completed"), total("queries_in_flight")
+    scored = (
+        f"{percent(total('queries_scored') / completed)} of those completed were"
+        if completed
+        else "None was"
     )
-    rest = [f"{failed or 'none':{',' if failed else ''}} failed"]
-    rest += [f"{in_flight:,} had not ended"] if in_flight else []
-    return (
-        f"In {words.seconds(run.scenario.duration_s)}, {counted(phones, 'phone')} completed "
-        f"{counted(completed, 'query', 'queries')}; {words.listed(rest)}. "
-        + (f"{percent(scored / completed)} of those completed were" if completed else "None was")
-        + " scored for accuracy."
+    return Finding(
+        f"In {words.seconds(run.scenario.duration_s)}, {counted(total('phones'), 'phone')} "
+        f"completed {counted(completed, 'query', 'queries')}, and {total('queries_failed'):,} "
+        "failed.",
+        f"{scored} scored for accuracy."
+        + (f" The run ended with {in_flight:,} under way." if in_flight else ""),
     )
 
 
-def _failures(fleets: Fleets) -> Iterator[str]:
+def _failures(fleets: Fleets) -> Iterator[Finding]:
     shares = {
-        name: fleet.queries_failed / (fleet.queries_failed + fleet.queries_completed)
+        name: fleet.queries_failed / (fleet.queries_failed + fleet.queries_completed or 1)
         for name, fleet in fleets.items()
-        if fleet.queries_failed
     }
-    if not shares:
-        return
-    worst, *others = sorted(shares, key=shares.__getitem__, reverse=True)
-    reason, share = largest(fleets[worst].failures)
-    rest = [f"{quoted(name)} {percent(shares[name])}" for name in others[:MAX_NAMED]]
-    yield (
-        f"{quoted(worst)} lost {percent(shares[worst])} of its queries, "
-        f"{'all' if share == 1 else percent(share) + ' of them'} because {FAILURES[reason].phrase}."
-        + (f" Next worst: {words.listed(rest)}." if rest else "")
-    )
+    worst = max(shares, key=shares.__getitem__)
+    if shares[worst]:
+        reason, share = largest(fleets[worst].failures)
+        because = f"{percent(share)} of failures are because {FAILURES[reason].phrase}"
+        yield Finding(
+            f"The share of queries that fail is {_spread(shares, percent)}.",
+            _about(worst, because, fleets),
+        )
 
 
-def _latency(fleets: Fleets) -> str:
+def _latency(fleets: Fleets) -> Finding:
     def why(fleet: FleetSummary) -> str:
         stage, share = largest(fleet.seconds_by_stage)
         return (
-            f"{percent(share)} of the time goes to {STAGES[stage].phrase}, and 99 answers in 100 "
-            f"come within {words.seconds(fleet.latency_p99_s)}"
+            f"99 answers in 100 come within {words.seconds(fleet.latency_p99_s)}, and "
+            f"{percent(share)} of all the time goes to {STAGES[stage].phrase}"
         )
 
     return _compared("The median answer takes", "latency_p50_s", fleets, why)
 
 
-def _energy(fleets: Fleets) -> str:
+def _energy(fleets: Fleets) -> Finding:
     def why(fleet: FleetSummary) -> str:
         part, share = largest({part: fleet.joules_by_part[part] for part in QUERY_PARTS})
         return f"{percent(share)} goes to {ENERGY[part].phrase}"
@@ -90,64 +106,75 @@ def _energy(fleets: Fleets) -> str:
     return _compared("A completed query costs", "joules_per_query", fleets, why)
 
 
-def _payload(fleets: Fleets) -> str:
-    return _compared("The mean payload, in bits, is", "mean_bits", fleets)
+def _accuracy(fleets: Fleets) -> Finding:
+    right = {name: fleet.top1 for name, fleet in fleets.items() if fleet.top1 is not None}
+    if not right:
+        return Finding("Accuracy is unknown, since no query was scored.")
+    by_gps = [fleet.top1_gps for fleet in fleets.values() if fleet.top1_gps is not None]
+    detail = []
+    if by_gps:
+        detail.append(f"GPS alone gets {words.span(by_gps, percent)} of the same queries right.")
+    if unscored := [quoted(name) for name in fleets if name not in right]:
+        detail.append(f"No query of {_some_of(unscored)} was scored.")
+    return Finding(f"Top-1 accuracy is {_spread(right, percent)}.", " ".join(detail))
 
 
-def _accuracy(fleets: Fleets) -> str:
-    def beside_gps(fleet: FleetSummary) -> str:
-        if fleet.top1_gps is None:
-            return "there are no fixes to compare with"
-        return f"GPS alone gets {percent(fleet.top1_gps)} of the same queries right"
-
-    scored = {name: fleet for name, fleet in fleets.items() if fleet.top1 is not None}
-    if not scored:
-        return "Accuracy is unknown, since no query was scored."
-    return _compared("The share of scored answers that are right is", "top1", scored, beside_gps)
-
-
-def _downloads(fleets: Fleets) -> Iterator[str]:
-    each = {name: fleet.download_bytes / fleet.phones for name, fleet in fleets.items()}
-    if any(each.values()):
-        spread = _spread(each, words.size)
-        yield f"In codebooks and models, a phone downloads {spread}."
+def _traffic(fleets: Fleets) -> Finding:
+    sent = {name: fleet.uplink_bytes / fleet.queries_completed for name, fleet in fleets.items()}
+    fetched = {name: fleet.download_bytes / fleet.phones for name, fleet in fleets.items()}
+    bits = {name: fleet.mean_bits or 0 for name, fleet in fleets.items()}
+    return Finding(
+        f"With all overheads, a completed query sends {_spread(sent, words.size)}.",
+        f"Its payload alone is {_spread(bits, lambda count: f'{count:,.0f} bits')}. "
+        f"In codebooks and models, a phone downloads {_spread(fetched, words.size)}.",
+    )
 
 
-def _battery(fleets: Fleets) -> Iterator[str]:
+def _battery(fleets: Fleets) -> Iterator[Finding]:
     def why(fleet: FleetSummary) -> str:
         for_queries = sum(fleet.joules_by_part[part] for part in QUERY_PARTS)
-        return f"queries cause {percent(for_queries / fleet.joules_total)} of the drain"
+        return (
+            f"queries and downloads cause {percent(for_queries / fleet.joules_total)} of the drain"
+        )
 
     if draining := {name: fleet for name, fleet in fleets.items() if fleet.battery_life_h}:
-        emptied = sum(fleet.phones_emptied for fleet in fleets.values())
-        yield _compared("At this rate a full battery lasts", "battery_life_h", draining, why) + (
-            f" {counted(emptied, 'phone')} ran out during the run." if emptied else ""
-        )
+        yield _compared("At this rate a full battery lasts", "battery_life_h", draining, why)
+    if emptied := sum(fleet.phones_emptied for fleet in fleets.values()):
+        yield Finding(f"{counted(emptied, 'phone')} ran out of battery during the run.")
 
 
 def _compared(
-    opening: str, key: str, fleets: Fleets, why: Callable[[FleetSummary], str] | None = None
-) -> str:
+    opening: str, key: str, fleets: Fleets, why: Callable[[FleetSummary], str]
+) -> Finding:
     """One figure across the fleets, and what lies behind it at each extreme."""
     values = {name: getattr(fleet, key) for name, fleet in fleets.items()}
-    reasons = {name: why(fleets[name]) for name in _extremes(values)} if why else {}
-    if len(set(reasons.values())) == 1 and len(reasons) == 2:
-        behind = [f"For both, {reasons.popitem()[1]}."]
-    else:
-        behind = [f"For {quoted(name)}, {reason}." for name, reason in reasons.items()]
-    return " ".join([f"{opening} {_spread(values, MEASURES[key].in_words)}.", *behind])
+    ordered = sorted(values, key=values.__getitem__)
+    reasons = {why(fleets[name]): name for name in (ordered[0], ordered[-1])}
+    return Finding(
+        f"{opening} {_spread(values, MEASURES[key].in_words)}.",
+        " ".join(_about(name, reason, fleets) for reason, name in reasons.items()),
+    )
+
+
+def _about(name: str, remark: str, fleets: Fleets) -> str:
+    return (
+        f"For {quoted(name)}, {remark}." if len(fleets) > 1 else f"{remark[0].upper()}{remark[1:]}."
+    )
 
 
 def _spread(values: Mapping[str, float], in_words: Callable[[float], str]) -> str:
-    extremes = _extremes(values)
-    if len(extremes) == 1 and len(values) > 1:
-        return f"about {in_words(values[extremes[0]])} for every fleet compared"
-    names = sorted(values, key=values.__getitem__) if len(values) <= MAX_NAMED else extremes
-    each = [f"{in_words(values[name])} for {quoted(name)}" for name in names]
-    return words.listed(each) if len(values) <= MAX_NAMED else "from {} to {}".format(*each)
+    """Least first. Fleets whose figures read the same are named together."""
+    alike: dict[str, list[str]] = {}
+    for name in sorted(values, key=values.__getitem__):
+        alike.setdefault(in_words(values[name]), []).append(quoted(name))
+    if len(alike) == 1:
+        return next(iter(alike)) + (f" for each of {len(values)} fleets" if len(values) > 1 else "")
+    each = [f"{figure} for {_some_of(names)}" for figure, names in alike.items()]
+    if len(values) > MAX_NAMED:
+        return f"from {each[0]} to {each[-1]}"
+    return words.listed(each) if len(each) == len(values) else "; ".join(each)
 
 
-def _extremes(values: Mapping[str, float]) -> list[str]:
-    """The least and the greatest, or just the first if they are alike."""
-    least, most = min(values, key=values.__getitem__), max(values, key=values.__getitem__)
-    return [next(iter(values))] if values[most] <= ALIKE * values[least] else [least, most]
+def _some_of(names: list[str]) -> str:
+    rest = len(names) - MAX_NAMED + 1
+    return words.listed(names if rest <= 1 else [*names[: MAX_NAMED - 1], f"{rest} more"])

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-import polars as pl
 import yaml
 
 from placebits_sim.report import words
@@ -12,7 +11,7 @@ from placebits_sim.report.measures import MEASURES
 from placebits_sim.report.page import Listing, Page, Section, Table
 from placebits_sim.report.simulation import figures
 from placebits_sim.report.simulation.city_map import city_map
-from placebits_sim.report.simulation.findings import cautions, findings
+from placebits_sim.report.simulation.findings import cautions, effective_photos, findings
 from placebits_sim.simulation.results import Run
 
 
@@ -43,8 +42,8 @@ def _sections(run: Run) -> Iterator[Section]:
     of_queries = [figures.query_energy(run)] if completed else []
     yield Section("Energy", [*of_queries, figures.phone_energy(run)])
     yield Section("Battery", [figures.battery_over_time(run), figures.battery_life(run)])
-    of_queries = [figures.traffic(run)] if completed else []
-    yield Section("Traffic", [*of_queries, figures.downloads(run)])
+    if completed:
+        yield Section("Traffic", [figures.traffic(run), figures.downloads(run)])
     if any(fleet.queries_scored for fleet in run.fleets.values()):
         yield Section("Accuracy", [figures.accuracy(run)], _scoring(run))
     written = yaml.safe_dump(run.scenario.written(), sort_keys=False, allow_unicode=True)
@@ -75,9 +74,8 @@ def _world(run: Run) -> str:
 
 
 def _scoring(run: Run) -> str:
-    photos = run.queries.lazy().filter("scored").select(pl.col("photo").n_unique()).collect().item()
     return (
-        f"Scored queries sent {words.counted(photos, 'different photo')}. That number, not the "
-        "number of queries, limits how exact these shares are. GPS alone and the region alone "
-        "answer the same queries without the photo."
+        "Queries send the same photos many times. These shares are about as exact as if they "
+        f"were taken over {words.counted(effective_photos(run), 'photo')}. GPS alone and the "
+        "region alone answer the same queries without the photo."
     )

@@ -28,7 +28,7 @@ ENERGY = {
     "camera": Part("camera", "the camera", "#b7dfb9"),
     "transfer": Part("transfer", "moving bytes", "#35669a"),
     "promotion": Part("radio wake-up", "waking the radio", "#d9822b"),
-    "tail": Part("radio tail", "the radio's tail, awake with nothing to send", "#f2c879"),
+    "tail": Part("radio tail", "the radio's tail (awake, but not sending)", "#f2c879"),
     "gps": Part("GPS", "GPS", "#8794a3"),
     "screen": Part("screen", "the screen", "#c9d1da"),
     "idle": Part("idle", "idling", "#4a5663"),
@@ -39,7 +39,7 @@ FAILURES = {
     "overloaded": Part("overloaded", "the cloud's queue was full", "#6d4a9c"),
     "cloud-down": Part("cloud down", "the cloud was down", "#bba6dc"),
     "stale": Part("stale", "the index kept changing", "#d98ba6"),
-    "overtaken": Part("overtaken", "the phone was too busy to take the photo on", "#4c9a6a"),
+    "overtaken": Part("overtaken", "the phone was still busy with earlier ones", "#4c9a6a"),
     "battery": Part("battery", "the battery ran out", "#4a5663"),
 }
 

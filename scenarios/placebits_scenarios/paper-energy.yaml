@@ -1,0 +1,19 @@
+# yaml-language-server: $schema=placebits.schema.json
+title: The paper's energy comparison
+question: On the LDVC paper's phone and 3G, how much energy does a code save over sending the photo?
+seed: 1
+duration: 4 h
+fleets:
+  - &phone
+    name: code
+    codec: boost
+    phones: 50
+    device: htc-desire
+    link: 3g
+    # Far enough apart that each query wakes the radio and pays for its whole tail.
+    query_interval: 2 min
+    workload: {kind: periodic}
+    # Phones stay where they are, so each downloads one codebook.
+    walk: {pause: 1 d}
+  - {<<: *phone, name: histogram, codec: thc}
+  - {<<: *phone, name: photo, codec: jpeg}

@@ -1,0 +1,116 @@
+"""Running a sweep on all cores. Each run is stored as it ends, so a sweep can resume."""
+
+import json
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from placebits_core.errors import PlacebitsError
+from placebits_core.files import claim_folder, write_atomically
+from placebits_core.names import name_of
+from placebits_core.parallel import in_parallel
+from placebits_sim.report.sweep import write_report
+from placebits_sim.scenario import Scenario
+from placebits_sim.simulation.cohorts import FleetInputs
+from placebits_sim.simulation.setting import Setting
+from placebits_sim.simulation.simulate import LIBRARIES, REPORT, simulate
+from placebits_sim.sweep.plan import Axes, Variant, plan
+from placebits_sim.sweep.results import KIND, OUTPUTS, Sweep, table_of
+
+
+class Task(NamedTuple):
+    values: dict[str, str]
+    scenario: Scenario
+    file: Path  # for its summary
+
+
+def run_sweep(
+    scenario: Path | str,
+    axes: Axes,
+    out: Path | str,
+    replications: int = 5,
+    overrides: Sequence[str] = (),
+) -> Sweep:
+    """Simulate every combination of the values in `axes`, and write tables and a report."""
+    variants = plan(scenario, axes, replications, overrides)
+    folder = claim_folder(Path(out), KIND)
+    tasks = _tasks(variants, replications, folder)
+    for output in OUTPUTS:  # an interrupted sweep must not leave another's results on show
+        (folder / output).unlink(missing_ok=True)
+    undone = [task for task in tasks if not task.file.exists()]
+    distinct = list({task.file: task for task in undone}.values())
+    distinct.sort(key=lambda task: -task.scenario.expected_queries)  # so that cores end together
+    list(in_parallel(_run, distinct, "Sweeping"))
+
+    runs = [(task.values, task.scenario.seed, _stored(task.file)) for task in tasks]
+    sweep = Sweep(
+        variants[0].scenario,
+        {key: list(map(str, values)) for key, values in axes.items()},
+        replications,
+        generated=any(summary["generated_photos"] for _, _, summary in runs),
+        notes=list(dict.fromkeys(note for _, _, summary in runs for note in summary["notes"])),
+        reused=len(tasks) - len(undone),
+        runs=table_of(runs),
+    )
+    write_report(sweep, folder / REPORT)
+    sweep.save(folder)
+    return sweep
+
+
+def _tasks(variants: list[Variant], replications: int, folder: Path) -> list[Task]:
+    """A run's file is named by all that decides its result, so a changed input is run again."""
+    inputs, tasks = _Inputs(), []
+    versions = [version(library) for library in LIBRARIES]
+    for variant in variants:
+        state = inputs.state(variant.scenario)
+        for scenario in map(variant.replicated, range(replications)):
+            recipe = scenario.model_dump_json(exclude={"title", "question"}), state, versions
+            name = name_of(repr(recipe).encode()).hex()
+            tasks.append(Task(variant.values, scenario, folder / "runs" / f"{name}.json"))
+    return tasks
+
+
+class _Inputs:
+    """Opens what the variants read, so that a fault in the last is found before the first runs."""
+
+    def __init__(self) -> None:
+        self._cities: dict[str, tuple[Setting, bytes]] = {}
+
+    def state(self, scenario: Scenario) -> list[bytes]:
+        """Changes if the index, a photo or a trace does."""
+        setting, city_state = self._city(scenario)
+        files = []
+        for fleet in scenario.fleets:
+            FleetInputs.read(fleet, 0, setting)
+            replay = fleet.link.replay
+            files += fleet.traces + (replay.downlink + replay.uplink if replay else [])
+        return [city_state, _stamp(files)]
+
+    def _city(self, scenario: Scenario) -> tuple[Setting, bytes]:
+        codecs = {fleet.codec for fleet in scenario.fleets}
+        key = repr((scenario.index, scenario.photos, scenario.city, scenario.updates, codecs))
+        if key not in self._cities:
+            setting = Setting.open(scenario)
+            contents = [index.version for index in setting.indexes], setting.photos
+            stamp = _stamp([photo.path for photo in setting.photos])
+            self._cities[key] = setting, name_of(repr((contents, stamp)).encode())
+        return self._cities[key]
+
+
+def _stamp(files: list[Path]) -> bytes:
+    stats = [(stat.st_size, stat.st_mtime_ns) for stat in map(Path.stat, files)]
+    return name_of(repr(stats).encode())
+
+
+def _run(task: Task) -> None:
+    summary = simulate(task.scenario, parallel=False).summary()
+    write_atomically(task.file, json.dumps(summary, indent=2).encode())
+
+
+def _stored(file: Path) -> dict[str, Any]:
+    try:
+        summary: dict[str, Any] = json.loads(file.read_bytes())
+    except ValueError:
+        raise PlacebitsError(f"{file} is damaged. Delete it, and run the sweep again.") from None
+    return summary
