@@ -14,6 +14,7 @@ from placebits_core.names import name_of
 from placebits_proto import codebook_pb2 as pb
 
 CITY_WIDE = 0  # the region that holds every photo, for a phone with no fix
+NEARBY_SITES = 48
 _COMPASS = np.linspace(0, 2 * np.pi, 8, endpoint=False)
 
 
@@ -56,6 +57,17 @@ class Atlas:
         """For each point, along a new last axis, the regions at eight bearings from it."""
         east_m, north_m = radius_m * np.sin(_COMPASS), radius_m * np.cos(_COMPASS)
         return self.locate(displaced(points[..., None, :], east_m, north_m))
+
+    def within(self, points: Floats, radius_m: float) -> Ints:
+        """For each of a row of points, every region that comes this close to it, with repeats."""
+        if len(self.regions) == 1:
+            return self.locate(points)[:, None]
+        distances, sites = self._sites.query(points, min(NEARBY_SITES, len(self.lat)))
+        # A site's cell lies beyond the line half-way between it and the nearest site.
+        apart = np.linalg.norm(self._sites.data[sites] - self._sites.data[sites[:, :1]], axis=2)
+        close = distances**2 - distances[:, :1] ** 2 <= 2 * radius_m * apart
+        regions: Ints = self.site_regions[np.where(close, sites, sites[:, :1])]
+        return regions
 
     @cached_property
     def neighbours(self) -> dict[int, list[int]]:

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+MOST_LISTED = 30
+
 
 class PlacebitsError(Exception):
     """A mistake in the user's input or set-up. The message names the cause and the cure."""
@@ -20,5 +22,6 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> PlacebitsError:
     """The error for a name that is not among the known ones, with the likeliest correction."""
     choices = sorted(known)
     close = get_close_matches(name.lower(), choices, n=1)
-    cure = f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(choices)}."
+    listed = ", ".join(choices[:MOST_LISTED]) + (" and more" if choices[MOST_LISTED:] else "")
+    cure = f"Did you mean {close[0]!r}?" if close else f"Choose from: {listed}."
     return PlacebitsError(f"Unknown {kind} {name!r}. {cure}")

@@ -1,4 +1,4 @@
-"""Local features: upright RootSIFT (Lowe 2004; Arandjelović and Zisserman 2012)."""
+"""Local features: where to look in a photo, and upright RootSIFT or CHoG of what is there."""
 
 from dataclasses import asdict, dataclass
 from typing import NamedTuple, Self
@@ -7,8 +7,11 @@ import cv2
 import numpy as np
 
 from placebits_core.arrays import Bytes, Floats
+from placebits_core.chog import chog
+from placebits_core.sampling import SAMPLERS
 from placebits_proto import codebook_pb2 as pb
 
+DESCRIPTORS = ("sift", "chog")
 DESCRIPTOR_BYTES = 128
 DESCRIPTOR_LENGTH = 512  # of a unit descriptor stored as bytes, as in OpenCV
 
@@ -17,10 +20,14 @@ DESCRIPTOR_LENGTH = 512  # of a unit descriptor stored as bytes, as in OpenCV
 class FeatureSettings:
     max_features: int = 2000
     contrast_threshold: float = 0.01
+    descriptor: str = "sift"
+    sampling: str = "detector"
 
     @classmethod
     def from_message(cls, message: pb.FeatureSettings) -> Self:
-        return cls(message.max_features, message.contrast_threshold)
+        return cls(
+            message.max_features, message.contrast_threshold, message.descriptor, message.sampling
+        )
 
     def to_message(self) -> pb.FeatureSettings:
         return pb.FeatureSettings(**asdict(self))
@@ -34,21 +41,21 @@ class Features(NamedTuple):
 
 
 def extract_features(pixels: Bytes, settings: FeatureSettings) -> Features:
-    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-    sift = cv2.SIFT.create(contrastThreshold=settings.contrast_threshold)
-    # Phones know which way is up, so the detector's copies of a point at other angles are dropped.
-    distinct = {(point.pt, point.size): point for point in sift.detect(grey)}.values()
-    points = sorted(distinct, key=lambda point: -point.response)[: settings.max_features]
+    grey = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), np.uint8)
+    points = SAMPLERS[settings.sampling](grey, settings.max_features, settings.contrast_threshold)
     if not points:
         return Features(np.empty((0, 3), np.float32), np.empty((0, DESCRIPTOR_BYTES), np.uint8))
-    for point in points:
-        point.angle = 0
-    _, gradients = sift.compute(grey, points)
     keypoints = np.array([(*point.pt, point.size) for point in points], np.float32)
-    return Features(keypoints / max(grey.shape), _root(np.asarray(gradients, np.float32)))
+    gradients = chog(grey, keypoints) if settings.descriptor == "chog" else _sift(grey, points)
+    return Features(keypoints / max(grey.shape), as_descriptors(gradients))
 
 
-def _root(gradients: Floats) -> Bytes:
-    roots = np.sqrt(gradients / np.maximum(gradients.sum(axis=1, keepdims=True), 1))
-    stored: Bytes = np.minimum(roots * DESCRIPTOR_LENGTH + 0.5, 255).astype(np.uint8)
-    return stored
+def _sift(grey: Bytes, points: list[cv2.KeyPoint]) -> Floats:
+    return np.asarray(cv2.SIFT.create().compute(grey, points)[1], np.float32)
+
+
+def as_descriptors(histograms: Floats) -> Bytes:
+    """Square roots of shares, so that distance is Hellinger's (Arandjelović and Zisserman 2012)."""
+    roots = np.sqrt(histograms / np.maximum(histograms.sum(axis=1, keepdims=True), 1))
+    stored = np.minimum(roots * DESCRIPTOR_LENGTH + 0.5, 255).astype(np.uint8)
+    return np.pad(stored, [(0, 0), (0, DESCRIPTOR_BYTES - stored.shape[1])])

@@ -4,6 +4,7 @@ from typing import Any
 
 from placebits_core.description import Model
 from placebits_core.errors import PlacebitsError
+from placebits_core.names import name_of
 from placebits_core.network import Network
 from placebits_core.vlad import Vlad
 from placebits_core.vocabulary import Vocabulary
@@ -11,7 +12,12 @@ from placebits_proto import codebook_pb2 as pb
 
 
 def parse_model(data: bytes) -> Model[Any]:
-    message = pb.Model.FromString(data)
+    model = _from_message(pb.Model.FromString(data))
+    vars(model)["name"] = name_of(data)  # it belongs to the bytes received, and saves writing them
+    return model
+
+
+def _from_message(message: pb.Model) -> Model[Any]:
     match message.WhichOneof("kind"):
         case "vocabulary":
             return Vocabulary.from_message(message.vocabulary)

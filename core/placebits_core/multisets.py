@@ -13,7 +13,8 @@ COUNT_BYTES = 3
 
 
 def pack_multiset(members: Ints, universe: int) -> bytes:
-    gaps, width = np.diff(np.sort(members), prepend=0), _low_bits(len(members), universe)
+    gaps: Ints = np.ediff1d(np.append(0, np.sort(members)))
+    width = _low_bits(len(members), universe)
     low = gaps[:, None] >> np.arange(width) & 1
     stops = np.cumsum((gaps >> width) + 1) - 1
     bits = np.concatenate([low.ravel(), np.bincount(stops)])

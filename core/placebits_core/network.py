@@ -18,7 +18,8 @@ from placebits_proto import codebook_pb2 as pb
 
 DEFAULT_SIDE_PX = 224  # for a model that takes any size
 BLANK_RANGE = 8  # of 255: a photo with no more contrast than this shows nothing
-IMAGENET_MEAN, IMAGENET_STD = np.float32([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]]) * 255
+IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
+IMAGENET_STD = np.array([0.229, 0.224, 0.225], np.float32) * 255
 
 
 @dataclass(frozen=True, eq=False)

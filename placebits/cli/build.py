@@ -25,14 +25,21 @@ def build(
         ),
     ] = None,
     features: Annotated[
-        str, Option(metavar="NAME", help="sift, dinov2, or the path of an ONNX image model.")
+        str, Option(metavar="NAME", help="sift, chog, dinov2, or the path of an ONNX image model.")
     ] = "sift",
+    sampling: Annotated[
+        str,
+        Option(metavar="NAME", help="Where local features are taken: detector, random or dense."),
+    ] = "detector",
     bits: Annotated[
         int | None, Option(help="The budget for a query, position included.  [default: 48]")
     ] = None,
     regions: Annotated[int | None, Option(help="How many. By default it follows the data.")] = None,
     vocabulary: Annotated[
         Path | None, Option(metavar="OTHER_INDEX", help="Use that index's vocabulary.")
+    ] = None,
+    words: Annotated[
+        int | None, Option(help="Prune the vocabulary to this many, for a smaller download.")
     ] = None,
     no_labels: Annotated[
         bool, Option("--no-labels", help="Learn without the landmark labels, as the papers do.")
@@ -48,7 +55,9 @@ def build(
     from placebits_cloud.building.options import BuildOptions
     from placebits_cloud.index.info import info_of
 
-    options = BuildOptions(codec or (), features, bits, regions, vocabulary, not no_labels, seed)
+    options = BuildOptions(
+        codec or (), features, bits, regions, vocabulary, not no_labels, seed, sampling, words
+    )
     built = build_index(source, out, options)
     if as_json:
         return print_json(asdict(info_of(built.index)) | {"skipped": built.skipped})

@@ -97,6 +97,9 @@ class Codebook(_message.Message):
     HISTOGRAM_FIELD_NUMBER: _builtins.int
     WORD_SUBSET_FIELD_NUMBER: _builtins.int
     PROJECTION_FIELD_NUMBER: _builtins.int
+    SUBSPACE_FIELD_NUMBER: _builtins.int
+    PRODUCT_QUANTISER_FIELD_NUMBER: _builtins.int
+    DESCRIPTORS_FIELD_NUMBER: _builtins.int
     region: _builtins.int
     model: _builtins.bytes
     """The name of the model that describes photos for this codebook, if it needs one."""
@@ -120,6 +123,12 @@ class Codebook(_message.Message):
     def word_subset(self) -> Global___WordSubset: ...
     @_builtins.property
     def projection(self) -> Global___Projection: ...
+    @_builtins.property
+    def subspace(self) -> Global___Subspace: ...
+    @_builtins.property
+    def product_quantiser(self) -> Global___ProductQuantiser: ...
+    @_builtins.property
+    def descriptors(self) -> Global___Descriptors: ...
     def __init__(
         self,
         *,
@@ -134,12 +143,15 @@ class Codebook(_message.Message):
         histogram: Global___Histogram | None = ...,
         word_subset: Global___WordSubset | None = ...,
         projection: Global___Projection | None = ...,
+        subspace: Global___Subspace | None = ...,
+        product_quantiser: Global___ProductQuantiser | None = ...,
+        descriptors: Global___Descriptors | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["blank", b"blank", "grid", b"grid", "histogram", b"histogram", "kind", b"kind", "photo", b"photo", "projection", b"projection", "word_subset", b"word_subset"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["blank", b"blank", "descriptors", b"descriptors", "grid", b"grid", "histogram", b"histogram", "kind", b"kind", "photo", b"photo", "product_quantiser", b"product_quantiser", "projection", b"projection", "subspace", b"subspace", "word_subset", b"word_subset"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["blank", b"blank", "budget_bytes", b"budget_bytes", "codec", b"codec", "grid", b"grid", "histogram", b"histogram", "kind", b"kind", "layout_model", b"layout_model", "model", b"model", "photo", b"photo", "projection", b"projection", "region", b"region", "word_subset", b"word_subset"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blank", b"blank", "budget_bytes", b"budget_bytes", "codec", b"codec", "descriptors", b"descriptors", "grid", b"grid", "histogram", b"histogram", "kind", b"kind", "layout_model", b"layout_model", "model", b"model", "photo", b"photo", "product_quantiser", b"product_quantiser", "projection", b"projection", "region", b"region", "subspace", b"subspace", "word_subset", b"word_subset"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["blank", "photo", "histogram", "word_subset", "projection"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["blank", "photo", "histogram", "word_subset", "projection", "subspace", "product_quantiser", "descriptors"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -228,15 +240,19 @@ class Histogram(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     VOCABULARY_SIZE_FIELD_NUMBER: _builtins.int
+    UNCOMPRESSED_FIELD_NUMBER: _builtins.int
     vocabulary_size: _builtins.int
+    uncompressed: _builtins.bool
+    """Each word is written out in whole bits, not Rice coded."""
     def __init__(
         self,
         *,
         vocabulary_size: _builtins.int = ...,
+        uncompressed: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["vocabulary_size", b"vocabulary_size"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["uncompressed", b"uncompressed", "vocabulary_size", b"vocabulary_size"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -244,15 +260,12 @@ Global___Histogram: _TypeAlias = Histogram  # noqa: Y015
 
 @_typing.final
 class WordSubset(_message.Message):
-    """Sends which of a few words the picture has."""
+    """Sends which of a few words the picture's surest features have."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     WORDS_FIELD_NUMBER: _builtins.int
     HIT_RATES_FIELD_NUMBER: _builtins.int
-    SUREST_FEATURES_FIELD_NUMBER: _builtins.int
-    surest_features: _builtins.int
-    """Only this many of the picture's features can hit: those nearest their word's centre."""
     @_builtins.property
     def words(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """Most telling first."""
@@ -266,11 +279,10 @@ class WordSubset(_message.Message):
         *,
         words: _abc.Iterable[_builtins.int] | None = ...,
         hit_rates: _abc.Iterable[_builtins.int] | None = ...,
-        surest_features: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["hit_rates", b"hit_rates", "surest_features", b"surest_features", "words", b"words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["hit_rates", b"hit_rates", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -282,9 +294,111 @@ class Projection(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    MAP_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def map(self) -> Global___LinearMap: ...
+    def __init__(
+        self,
+        *,
+        map: Global___LinearMap | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["map", b"map"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["map", b"map"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Projection: _TypeAlias = Projection  # noqa: Y015
+
+@_typing.final
+class Subspace(_message.Message):
+    """Sends the direction of the picture's histogram in a subspace, arithmetic coded."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MAP_FIELD_NUMBER: _builtins.int
+    CODE_BYTES_FIELD_NUMBER: _builtins.int
+    code_bytes: _builtins.int
+    """The phone rounds as finely as fits in this many bytes."""
+    @_builtins.property
+    def map(self) -> Global___LinearMap: ...
+    def __init__(
+        self,
+        *,
+        map: Global___LinearMap | None = ...,
+        code_bytes: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["map", b"map"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["code_bytes", b"code_bytes", "map", b"map"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Subspace: _TypeAlias = Subspace  # noqa: Y015
+
+@_typing.final
+class ProductQuantiser(_message.Message):
+    """Sends the picture's vector in a subspace, as the nearest centroid to each pair of coordinates."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MAP_FIELD_NUMBER: _builtins.int
+    CENTROIDS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def map(self) -> Global___LinearMap: ...
+    @_builtins.property
+    def centroids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """Up to 256 pairs, shared by all pairs of coordinates."""
+
+    def __init__(
+        self,
+        *,
+        map: Global___LinearMap | None = ...,
+        centroids: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["map", b"map"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["centroids", b"centroids", "map", b"map"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ProductQuantiser: _TypeAlias = ProductQuantiser  # noqa: Y015
+
+@_typing.final
+class Descriptors(_message.Message):
+    """Sends the descriptors of the picture's strongest features."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FEATURES_FIELD_NUMBER: _builtins.int
+    COUNT_FIELD_NUMBER: _builtins.int
+    count: _builtins.int
+    @_builtins.property
+    def features(self) -> Global___FeatureSettings: ...
+    def __init__(
+        self,
+        *,
+        features: Global___FeatureSettings | None = ...,
+        count: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["features", b"features"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count", "features", b"features"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Descriptors: _TypeAlias = Descriptors  # noqa: Y015
+
+@_typing.final
+class LinearMap(_message.Message):
+    """A matrix and an offset."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
     COLUMNS_FIELD_NUMBER: _builtins.int
     PULSES_FIELD_NUMBER: _builtins.int
     SCALES_FIELD_NUMBER: _builtins.int
+    OFFSETS_FIELD_NUMBER: _builtins.int
     columns: _builtins.int
     pulses: _builtins.bytes
     """The matrix's entries are whole numbers. This is a Rice-coded multiset in which an entry of +n
@@ -294,20 +408,25 @@ class Projection(_message.Message):
     def scales(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """What each row is multiplied by."""
 
+    @_builtins.property
+    def offsets(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """What is taken from each row's response."""
+
     def __init__(
         self,
         *,
         columns: _builtins.int = ...,
         pulses: _builtins.bytes = ...,
         scales: _abc.Iterable[_builtins.float] | None = ...,
+        offsets: _abc.Iterable[_builtins.float] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns", "pulses", b"pulses", "scales", b"scales"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns", "offsets", b"offsets", "pulses", b"pulses", "scales", b"scales"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___Projection: _TypeAlias = Projection  # noqa: Y015
+Global___LinearMap: _TypeAlias = LinearMap  # noqa: Y015
 
 @_typing.final
 class Model(_message.Message):
@@ -383,17 +502,25 @@ class FeatureSettings(_message.Message):
 
     MAX_FEATURES_FIELD_NUMBER: _builtins.int
     CONTRAST_THRESHOLD_FIELD_NUMBER: _builtins.int
+    DESCRIPTOR_FIELD_NUMBER: _builtins.int
+    SAMPLING_FIELD_NUMBER: _builtins.int
     max_features: _builtins.int
     contrast_threshold: _builtins.float
+    descriptor: _builtins.str
+    """"sift" or "chog"."""
+    sampling: _builtins.str
+    """"detector", "random" or "dense"."""
     def __init__(
         self,
         *,
         max_features: _builtins.int = ...,
         contrast_threshold: _builtins.float = ...,
+        descriptor: _builtins.str = ...,
+        sampling: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["contrast_threshold", b"contrast_threshold", "max_features", b"max_features"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["contrast_threshold", b"contrast_threshold", "descriptor", b"descriptor", "max_features", b"max_features", "sampling", b"sampling"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -407,12 +534,14 @@ class VocabularyTree(_message.Message):
 
     FEATURES_FIELD_NUMBER: _builtins.int
     BRANCHES_FIELD_NUMBER: _builtins.int
-    CENTRES_FIELD_NUMBER: _builtins.int
+    STEPS_FIELD_NUMBER: _builtins.int
     STRONGEST_FEATURES_FIELD_NUMBER: _builtins.int
     branches: _builtins.bytes
     """One byte for each node: how many children it has."""
-    centres: _builtins.bytes
-    """128 bytes for each node."""
+    steps: _builtins.bytes
+    """zlib of 128 int8 for each node. Its centre is its parent's plus 16 times these, kept within
+    0 to 255. The root's is zero.
+    """
     strongest_features: _builtins.int
     """How many of a photo's strongest features become words."""
     @_builtins.property
@@ -422,12 +551,12 @@ class VocabularyTree(_message.Message):
         *,
         features: Global___FeatureSettings | None = ...,
         branches: _builtins.bytes = ...,
-        centres: _builtins.bytes = ...,
+        steps: _builtins.bytes = ...,
         strongest_features: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["features", b"features"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["branches", b"branches", "centres", b"centres", "features", b"features", "strongest_features", b"strongest_features"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["branches", b"branches", "features", b"features", "steps", b"steps", "strongest_features", b"strongest_features"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -101,7 +101,7 @@ def with_shards(index: Index) -> Index:
         regions[task.region] = region.model_copy(
             update={"shards": region.shards | {task.codec: shard}}
         )
-    return Index(index.folder, index.manifest.model_copy(update={"regions": regions}))
+    return index.with_changes(regions=regions)
 
 
 def _calibrated(index: Index) -> Index:
@@ -122,7 +122,7 @@ def _calibrated(index: Index) -> Index:
         codec: entry.model_copy(update={"rule": rule})
         for (codec, entry), rule in zip(codecs.items(), rules, strict=True)
     }
-    return Index(index.folder, index.manifest.model_copy(update={"codecs": fitted}))
+    return index.with_changes(codecs=fitted)
 
 
 def _rehearsed_regions(index: Index) -> Sequence[int]:

@@ -17,7 +17,7 @@ from placebits_core.collection import PhotoRecord
 from placebits_core.description import Model
 from placebits_core.errors import PlacebitsError, unknown_name
 from placebits_core.extras import require_extra
-from placebits_core.features import FeatureSettings
+from placebits_core.features import DESCRIPTORS
 from placebits_core.network import Network
 from placebits_core.vocabulary import Vocabulary
 
@@ -27,14 +27,19 @@ Embedder = Model[Floats]
 def given_models(options: BuildOptions) -> tuple[Vocabulary | None, Embedder | None]:
     """Loaded first, so that a mistake in them costs no work."""
     vocabulary = Index.open(options.vocabulary).vocabulary if options.vocabulary else None
-    if options.features.lower() == "sift":
+    if options.is_local:
+        if vocabulary and vocabulary.features.descriptor != options.local_features.descriptor:
+            raise PlacebitsError(
+                f"The vocabulary of {options.vocabulary} is of {vocabulary.features.descriptor} "
+                f"features. Add --features {vocabulary.features.descriptor}."
+            )
         return vocabulary, None
     if not _needs_vectors(options):
         raise PlacebitsError(
             f"No codec asked for would use --features {options.features}. Add --codec projection."
         )
     network = Network(_onnx(options.features))
-    network.infer(np.indices((3, 64, 64), np.uint8).sum(axis=0, dtype=np.uint8).T)
+    network.infer(np.zeros((64, 64, 3), np.uint8))
     return vocabulary, network
 
 
@@ -47,10 +52,10 @@ def complete_models(
     lacks_embedder = _needs_vectors(options) and not embedder
     if vocabulary and not lacks_embedder:
         return vocabulary, embedder
-    features = vocabulary.features if vocabulary else FeatureSettings()
+    features = vocabulary.features if vocabulary else options.local_features
     descriptors = sample_descriptors(records, features, options.seed)
     return (
-        vocabulary or learn_vocabulary(descriptors, features, options.seed),
+        vocabulary or learn_vocabulary(descriptors, features, options.seed, options.words),
         learn_vlad(descriptors, features, options.seed) if lacks_embedder else embedder,
     )
 
@@ -63,6 +68,6 @@ def _needs_vectors(options: BuildOptions) -> bool:
 def _onnx(features: str) -> bytes:
     is_dinov2 = features.lower() == "dinov2"
     if not (is_dinov2 or Path(features).suffix.lower() == ".onnx"):
-        raise unknown_name("features", features, ["sift", "dinov2", "PATH.onnx"])
+        raise unknown_name("features", features, [*DESCRIPTORS, "dinov2", "PATH.onnx"])
     require_extra("neural", f"--features {features}")
     return dinov2_onnx() if is_dinov2 else Path(features).read_bytes()

@@ -7,7 +7,10 @@ from pathlib import Path
 
 from placebits_cloud.index.manifest import CodecEntry
 from placebits_cloud.learn.registry import ALWAYS_BUILT, DEFAULT_METHOD, METHODS
+from placebits_cloud.learn.vocabulary import BRANCHES
 from placebits_core.errors import PlacebitsError, unknown_name
+from placebits_core.features import DESCRIPTORS, FeatureSettings
+from placebits_core.sampling import SAMPLERS
 
 MIN_BITS, MAX_BITS = 16, 4096  # the least is a byte of position and a byte of picture
 
@@ -21,13 +24,30 @@ class BuildOptions:
     vocabulary: Path | None = None  # another index, whose vocabulary to use
     use_labels: bool = True
     seed: int = 0
+    sampling: str = "detector"
+    words: int | None = None  # the most that the vocabulary may have
 
     def __post_init__(self) -> None:
         if self.regions is not None and self.regions < 1:
             raise PlacebitsError("--regions must be 1 or more.")
+        if self.words is not None and (self.words < BRANCHES or self.vocabulary):
+            raise PlacebitsError(f"--words must be {BRANCHES} or more, and without --vocabulary.")
         if self.seed < 0:
             raise PlacebitsError("--seed must be 0 or more.")
+        if self.sampling not in SAMPLERS:
+            raise unknown_name("sampling", self.sampling, SAMPLERS)
         self.codec_entries(located=True)
+
+    @property
+    def is_local(self) -> bool:
+        """Whether the features are local ones, not a neural model's."""
+        return self.features.lower() in DESCRIPTORS
+
+    @property
+    def local_features(self) -> FeatureSettings:
+        """What the words are made of. Beside a neural model, that is SIFT."""
+        descriptor = self.features.lower() if self.is_local else "sift"
+        return FeatureSettings(descriptor=descriptor, sampling=self.sampling)
 
     def codec_entries(self, located: bool) -> dict[str, CodecEntry]:
         """By the name that users will call each: with its bits only if that tells two apart."""

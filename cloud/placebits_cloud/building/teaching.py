@@ -1,6 +1,7 @@
 """The tasks that workers run on one region of an index in the making: learn it, or rehearse."""
 
-from typing import Any, NamedTuple, cast
+from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from placebits_core.atlas import CITY_WIDE
 from placebits_core.codebooks.codebook import Codebook
 from placebits_core.codebooks.coder import Coder, Terms
 from placebits_core.description import Description, Model
+from placebits_core.geography import Fix
 from placebits_core.position_grid import PositionGrid
 from placebits_core.vocabulary import Vocabulary, Words
 
@@ -25,7 +27,8 @@ USUAL_POSITION_BYTES = 2
 MAX_POSITION_BYTES = 5
 
 
-class Assignment(NamedTuple):
+@dataclass(frozen=True)
+class Assignment:
     index: Index
     codec: str
     region: int
@@ -36,12 +39,12 @@ class Assignment(NamedTuple):
 
 
 def learn_shard(assignment: Assignment) -> ShardEntry:
-    (index, codec, region), entry = assignment, assignment.entry
+    index, entry = assignment.index, assignment.entry
     method, lesson = METHODS[entry.method], _lesson(assignment)
     learnt, model = method.learn(lesson), _model_file(index, method.needs)
     codebook = Codebook(
-        codec,
-        region,
+        assignment.codec,
+        assignment.region,
         learnt.coder,
         _grid(lesson.photos, entry),
         wire_name(model) if model else b"",
@@ -59,7 +62,7 @@ def learn_shard(assignment: Assignment) -> ShardEntry:
 def rehearse_shard(task: tuple[Assignment, int]) -> list[Trial]:
     assignment, fold = task
     index, method, lesson = assignment.index, METHODS[assignment.entry.method], _lesson(assignment)
-    vocabulary = cast(Vocabulary, stored_model(index.store, index.manifest.vocabulary))
+    vocabulary = _vocabulary(index)
     model: Model[Any] = vocabulary
     if method.needs is Needs.VECTOR and index.manifest.embedder:
         model = stored_model(index.store, index.manifest.embedder)
@@ -69,7 +72,7 @@ def rehearse_shard(task: tuple[Assignment, int]) -> list[Trial]:
             _as_if_new(lesson, row, index) if model is vocabulary else lesson.photos.vectors[row]
         )
         code = coder.encode(Description.known({model.name: known}), model)
-        return coder.decode(code[: lesson.code_bits // 8 or None], vocabulary)
+        return coder.decode(code[: lesson.code_bits // 8 or None], lambda: vocabulary)
 
     return rehearse(lesson, method.rehearse or method.learn, fold, transmit)
 
@@ -87,7 +90,12 @@ def _lesson(assignment: Assignment) -> Lesson:
     if budget_bytes and photos.map:
         budget_bytes -= min(USUAL_POSITION_BYTES, budget_bytes - 1)
     idf = index.store.array(manifest.idf)
-    return Lesson(photos, idf, 8 * budget_bytes, manifest.use_labels, manifest.seed)
+    features = _vocabulary(index).features
+    return Lesson(photos, idf, 8 * budget_bytes, manifest.use_labels, manifest.seed, features)
+
+
+def _vocabulary(index: Index) -> Vocabulary:
+    return cast(Vocabulary, stored_model(index.store, index.manifest.vocabulary))
 
 
 def _model_file(index: Index, needs: Needs) -> str | None:
@@ -103,4 +111,9 @@ def _grid(photos: References, entry: CodecEntry) -> PositionGrid | None:
     # Under a budget, the finest fix may take one byte more than usual, but never the last one.
     within_budget = min(USUAL_POSITION_BYTES + 1, entry.bits // 8 - 1) if entry.bits else None
     max_bytes = within_budget or MAX_POSITION_BYTES
-    return PositionGrid(photos.map, half_width_m, half_height_m, cells_per_sigma, max_bytes)
+    grids = [
+        PositionGrid(photos.map, half_width_m, half_height_m, cells_per_sigma * finer, max_bytes)
+        for finer in (2, 1.6, 1.3, 1)
+    ]
+    # The finest of those that take the fewest bytes for an ordinary fix.
+    return min(grids, key=lambda grid: len(grid.encode(Fix(grid.map.lat, grid.map.lon))))

@@ -26,6 +26,10 @@ class Index:
     def open(cls, folder: Path | str) -> Self:
         return cls(Path(folder), Manifest.read(Path(folder)))
 
+    def with_changes(self, **fields: object) -> Self:
+        """The same folder under a changed manifest, which is not yet published."""
+        return type(self)(self.folder, self.manifest.model_copy(update=fields))
+
     @cached_property
     def store(self) -> Store:
         return Store(self.folder)

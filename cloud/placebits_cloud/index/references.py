@@ -107,8 +107,8 @@ class References:
     def same_place(self, row: int, use_labels: bool = True) -> Bools:
         """Which photos would be a right answer to this one."""
         if use_labels and self.landmarks[row] >= 0:
-            return np.equal(self.landmarks, self.landmarks[row])
-        return np.linalg.norm(self.points - self.points[row], axis=1) <= SAME_PLACE_M
+            return np.asarray(self.landmarks == self.landmarks[row])
+        return np.asarray(np.linalg.norm(self.points - self.points[row], axis=1) <= SAME_PLACE_M)
 
     def words(self, row: int) -> Words:
         ids = np.frombuffer(self.table["words"][row], "<i4")

@@ -15,56 +15,37 @@ from scipy import sparse
 
 from placebits_cloud.learn.conjunctive import ConjunctiveQueries, conjunctive_queries
 from placebits_cloud.learn.lesson import Learnt, Lesson
-from placebits_cloud.learn.subsets import entropy_bits, hit_rates, subset_of, within_budget
+from placebits_cloud.learn.subsets import (
+    entropy_bits,
+    hit_rates,
+    recurrence,
+    subset_of,
+    within_budget,
+)
 from placebits_cloud.learn.weights import geo_idf
 from placebits_core.arrays import Floats, Ints
 
-CANDIDATES = 30_000
-SHORTLIST = 24  # words whose gain is worked out afresh in a round; the rest keep their last
-VOTE = 1.0  # what a shared word adds to a score
+CANDIDATES = 20_000  # the words that would gain most in the first round
+SHORTLIST = 24  # of those, how many are tried afresh in a round; the rest keep their last gain
+TOP_VOTE = 1.5  # what sharing the rarest word adds to a score
+STEP = 0.5  # of a chosen word's vote, since a new photo has few of the hits that a reference has
 GOOD_ENOUGH = 0.05  # τ: the mean loss at which a simple region stops short of the budget
 
 
-def learn(lesson: Lesson, ranked: bool = True) -> Learnt:
-    queries, candidates = conjunctive_queries(lesson, ranked), _candidates(lesson)
-    costs = entropy_bits(hit_rates(lesson)[candidates])
-    chosen = choose_words(sparse.csc_array(lesson.hits[:, candidates]), queries, costs)
-    words = within_budget(lesson, (int(candidates[column]) for column in chosen))
-    return subset_of(lesson, words, queries)
-
-
-def _candidates(lesson: Lesson) -> Ints:
-    """The words that most photos share in the least space, as section 4.2 suggests."""
-    photos = lesson.hits.sum(axis=0)
-    merit = photos * np.maximum(geo_idf(lesson.hits, lesson.photos.xy), 0.1)
-    return np.argsort(-merit, kind="stable")[: min(CANDIDATES, np.count_nonzero(photos))]
-
-
-def choose_words(
-    hits: sparse.csc_array, queries: ConjunctiveQueries, costs: Floats, shortlist: int = SHORTLIST
-) -> Iterator[int]:
-    """Columns of `hits` in the order that boosting picks them, for as long as any helps."""
-    ranking = Ranking(hits, queries)
-    merit = ranking.gains(np.arange(hits.shape[1])) / costs
-    while len(merit) and ranking.loss() > GOOD_ENOUGH:
-        fresh = np.argpartition(merit, max(len(merit) - shortlist, 0))[-shortlist:]
-        fresh = fresh[merit[fresh] > -np.inf]
-        merit[fresh] = ranking.gains(fresh) / costs[fresh]
-        if merit.max() <= 0:
-            return
-        best = int(fresh[merit[fresh].argmax()])
-        if merit[best] > 0:
-            ranking.add(best)
-            merit[best] = -np.inf
-            yield best
+def learn(lesson: Lesson) -> Learnt:
+    queries = conjunctive_queries(lesson)
+    weights = np.maximum(geo_idf(lesson.hits, lesson.photos.xy), 0.1)
+    ranking = Ranking(recurrence(lesson), queries, TOP_VOTE * weights / weights.max())
+    chosen = choose_words(ranking, entropy_bits(hit_rates(lesson)))
+    return subset_of(lesson, within_budget(lesson, chosen), queries)
 
 
 class Ranking:
     """How the conjunctive queries rank the references, under the words chosen so far."""
 
-    def __init__(self, hits: sparse.csc_array, queries: ConjunctiveQueries) -> None:
-        self._starts, self._photos = hits.indptr.astype(np.int64), hits.indices.astype(np.int64)
-        self._relevance = queries.relevance.astype(np.float64)
+    def __init__(self, hits: sparse.csc_array, queries: ConjunctiveQueries, votes: Floats) -> None:
+        self._hits = hits.indptr.astype(np.int64), hits.indices.astype(np.int64), hits.data
+        self._votes, self._relevance = votes, queries.relevance.astype(np.float64)
         self._query_of = np.full(hits.shape[0], -1)
         self._query_of[queries.rows] = numbers = np.arange(len(queries.rows))
         self._odds = np.ones_like(self._relevance)  # exp(score)
@@ -79,38 +60,56 @@ class Ranking:
     def gains(self, words: Ints) -> Floats:
         """How much each word would take off the summed loss."""
         state = self._query_of, self._odds, self._relevance, self._totals
-        return _gains(words, self._starts, self._photos, *state)
+        return _gains(words, np.expm1(self._votes[words]), *self._hits, *state)
 
     def add(self, word: int) -> None:
-        photos = self._photos[self._starts[word] : self._starts[word + 1]]
-        queries = self._query_of[photos][self._query_of[photos] >= 0]
-        block = np.ix_(queries, photos)
-        raised = self._odds[block] * math.expm1(VOTE)
+        starts, photos, _ = self._hits
+        having = photos[starts[word] : starts[word + 1]]
+        queries = self._query_of[having][self._query_of[having] >= 0]
+        block = queries[:, None], having
+        raised = self._odds[block] * math.expm1(STEP * self._votes[word])
         self._odds[block] += raised
         self._totals[:, queries] += (raised * self._relevance[block]).sum(1), raised.sum(1)
+
+
+def choose_words(ranking: Ranking, costs: Floats, shortlist: int = SHORTLIST) -> Iterator[int]:
+    """Words in the order that boosting picks them, for as long as any helps."""
+    merit = ranking.gains(np.arange(len(costs))) / costs
+    words = np.argsort(-merit, kind="stable")[:CANDIDATES]
+    merit, first_fresh = merit[words], max(len(words) - shortlist, 0)
+    while merit.max() > 0 and ranking.loss() > GOOD_ENOUGH:
+        fresh = np.argpartition(merit, first_fresh)[first_fresh:]
+        fresh = fresh[merit[fresh] > -np.inf]
+        merit[fresh] = ranking.gains(words[fresh]) / costs[words[fresh]]
+        best = fresh[merit[fresh].argmax()]
+        if merit[best] > 0:
+            ranking.add(words[best])
+            merit[best] = -np.inf
+            yield int(words[best])
 
 
 @njit(cache=True)
 def _gains(
     words: Ints,
+    lifts: Floats,
     starts: Ints,
     photos: Ints,
+    recurrences: Floats,
     query_of: Ints,
     odds: Floats,
     relevance: Floats,
     totals: Floats,
 ) -> Floats:
     # A word changes only the scores between photos that both have it.
-    gains, lift = np.zeros(len(words)), math.expm1(VOTE)
+    gains = np.zeros(len(words))
     for number, word in enumerate(words):
-        having = photos[starts[word] : starts[word + 1]]
-        for photo in having:
-            query, true, every = query_of[photo], 0.0, 0.0
+        for entry in range(starts[word], starts[word + 1]):
+            query, true, every = query_of[photos[entry]], 0.0, 0.0
             if query >= 0:
-                for other in having:
+                for other in photos[starts[word] : starts[word + 1]]:
                     true += odds[query, other] * relevance[query, other]
                     every += odds[query, other]
-                gains[number] += math.log(
-                    (1 + lift * true / totals[0, query]) / (1 + lift * every / totals[1, query])
-                )
+                true_rise = 1 + lifts[number] * true / totals[0, query]
+                every_rise = 1 + lifts[number] * every / totals[1, query]
+                gains[number] += recurrences[entry] * math.log(true_rise / every_rise)
     return gains

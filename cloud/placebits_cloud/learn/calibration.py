@@ -12,11 +12,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-from placebits_cloud.index.references import References
+from placebits_cloud.index.references import SAME_PLACE_M, References
 from placebits_cloud.learn.lesson import Learner, Lesson
 from placebits_cloud.search.postings import pack_postings, visual_scores
 from placebits_cloud.search.rule import Rule
-from placebits_cloud.search.weighing import posterior, spots_of
+from placebits_cloud.search.weighing import LANDMARK, posterior, spots_of
 from placebits_core.arrays import Bools, Floats, Ints, frozen
 from placebits_core.codebooks.coder import Coder, Terms
 from placebits_core.position_grid import NOWHERE, Whereabouts
@@ -25,6 +25,9 @@ FOLDS = 3
 UNKNOWN_EVERY = 12  # each fold leaves out one landmark in this many
 UNKNOWN_SHARE = 0.2  # of users' photos, assumed
 FIX_ERRORS_M = (10.0, 30.0)
+# Where right means close, the fit would shrink the spread to nothing, as if a new photo were taken
+# on the very spot of a reference. It may be anywhere that counts as close.
+UNLABELLED_SPREAD_M = 0.8 * SAME_PLACE_M
 MAX_TRIALS = 300  # in one rehearsal
 
 
@@ -106,5 +109,8 @@ def fit_rule(trials: Sequence[Trial]) -> Rule:
         surprise = -weights @ np.log(np.add(chances, 1e-4))
         return float(surprise + (((point - start) / leeway) ** 2).sum() / 2)
 
-    best = minimize(loss, start, method="L-BFGS-B", options={"ftol": 1e-5}).x
+    labelled = all(trial.spots[LANDMARK].max() >= 0 for trial in trials)
+    least_spread_m = 1.0 if labelled else UNLABELLED_SPREAD_M
+    bounds = [(None, None), (0, 2), (None, None), (np.log(least_spread_m), None)]
+    best = minimize(loss, start, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-5}).x
     return Rule(*(float(f"{value:.4g}") for value in rule_at(best)))

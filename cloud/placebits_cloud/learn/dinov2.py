@@ -109,7 +109,7 @@ def _stem_constants(weights: dict[str, Floats]) -> dict[str, Floats]:
 
 def _layer_constants(weights: dict[str, Floats], n: int) -> dict[str, Floats]:
     """One layer's weights, with the attention's scale and the layer scales folded in."""
-    constants = {}
+    constants: dict[str, Floats] = {}
     scale1, scale2 = (weights[f"encoder.layer.{n}.layer_scale{i}.lambda1"] for i in (1, 2))
     for part in ("weight", "bias"):
         own = {

@@ -1,16 +1,16 @@
 """What a learner is given, and what it gives back."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
-import numpy as np
 from scipy import sparse
 
 from placebits_cloud.index.references import References
 from placebits_cloud.learn.weights import tf_idf
 from placebits_core.arrays import Floats
 from placebits_core.codebooks.coder import Coder
+from placebits_core.features import FeatureSettings
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +22,7 @@ class Lesson:
     code_bits: int  # what the budget leaves after the position
     use_labels: bool
     seed: int
+    features: FeatureSettings = field(default_factory=FeatureSettings)
 
     @cached_property
     def counts(self) -> sparse.csr_array:
@@ -35,10 +36,6 @@ class Lesson:
     @cached_property
     def histograms(self) -> sparse.csr_array:
         return tf_idf(self.counts, self.idf)
-
-    @cached_property
-    def rng(self) -> np.random.Generator:
-        return np.random.default_rng(self.seed)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from placebits_cloud.learn.lesson import Lesson
 from placebits_core.arrays import Floats, Ints
 
 MAX_PLACES = 1024  # of each of the two unlabelled kinds
-NEARBY_M = 20.0  # how far a photo's view carries along a street
+NEARBY_M = 10.0  # how far a photo's view carries along a street
+ROWS_A_SPOT = 1.5
 PHOTOS_A_LOOK = 4
 
 
@@ -37,7 +38,7 @@ def _by_label(lesson: Lesson, rows: Ints) -> Floats:
 
 def _by_position(lesson: Lesson, rows: Ints) -> Floats:
     xy = lesson.photos.xy[rows]
-    own = _clusters(xy, math.ceil((1 / lesson.photos.peer_counts[rows]).sum()))
+    own = _clusters(xy, math.ceil((ROWS_A_SPOT / lesson.photos.peer_counts[rows]).sum()))
     centres = own.T @ xy / own.sum(axis=0)[:, None]
     squared = ((xy[:, None] - centres) ** 2).sum(axis=2)
     near = np.exp((squared.min(axis=1, keepdims=True) - squared) / (2 * NEARBY_M**2))

@@ -18,7 +18,7 @@ from placebits_cloud.learn.weights import unit_rows
 from placebits_core.arrays import Bools, Floats, Ints
 from placebits_core.atlas import CITY_WIDE, Atlas
 from placebits_core.errors import PlacebitsError
-from placebits_core.geography import degrees_of
+from placebits_core.geography import degrees_of, points_of
 
 CELL_M = 80.0
 EPSILON_M = 300.0
@@ -58,7 +58,7 @@ def region_members(atlas: Atlas, photos: References) -> dict[int, tuple[Ints, Bo
     located, anywhere = np.flatnonzero(photos.located), np.flatnonzero(~photos.located)
     points, home = photos.points[located], np.full(len(photos), -1)
     home[located] = atlas.locate(points)
-    nearby = np.column_stack([home[located], *(atlas.around(points, MARGIN_M / n) for n in (1, 2))])
+    nearby = atlas.within(points, MARGIN_M)
     rows_by_region = sparse.csr_array(
         (np.ones(nearby.size), (nearby.ravel(), np.repeat(located, nearby.shape[1]))),
         shape=(max(atlas.regions) + 1, len(photos)),
@@ -66,6 +66,9 @@ def region_members(atlas: Atlas, photos: References) -> dict[int, tuple[Ints, Bo
     members = {}
     for region in atlas.regions:
         rows = np.union1d(rows_by_region[[region]].indices, anywhere)
+        if not len(rows):  # its own were all removed, and a phone there still needs an answer
+            site = points_of(atlas.lat, atlas.lon)[atlas.site_regions == region][0]
+            rows = located[[np.linalg.norm(points - site, axis=1).argmin()]]
         members[region] = rows, photos.located[rows] & (home[rows] != region)
     return members | {CITY_WIDE: (np.arange(len(photos)), np.zeros(len(photos), bool))}
 

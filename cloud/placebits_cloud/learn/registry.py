@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from placebits_cloud.learn import boost, projection, unlearnt
+from placebits_cloud.learn import boost, ppca, projection, quantised_vlad, unlearnt, word_baselines
 from placebits_cloud.learn.lesson import Learner
 
 
@@ -27,6 +27,16 @@ class Method:
 METHODS = {
     "projection": Method(projection.learn, Needs.VECTOR),
     "boost": Method(boost.learn, Needs.WORDS),
+    "rspca": Method(ppca.ranking_sensitive, Needs.WORDS),
+    "ppca": Method(ppca.plain, Needs.WORDS),
+    "boost-unranked": Method(word_baselines.boost_unranked, Needs.WORDS),
+    "idf": Method(word_baselines.by_idf, Needs.WORDS),
+    "geo-idf": Method(word_baselines.by_geo_idf, Needs.WORDS),
+    "vlad": Method(quantised_vlad.learn, Needs.VECTOR, 512),
+    "bow": Method(unlearnt.bag_of_words, Needs.WORDS, None),
+    "descriptors": Method(
+        unlearnt.local_features, Needs.NOTHING, None, rehearse=unlearnt.tree_histogram
+    ),
     "thc": Method(unlearnt.tree_histogram, Needs.WORDS, None),
     "jpeg": Method(unlearnt.whole_photo, Needs.NOTHING, None, rehearse=unlearnt.tree_histogram),
     "gps": Method(unlearnt.no_photo, Needs.NOTHING, None, cells_per_sigma=10),

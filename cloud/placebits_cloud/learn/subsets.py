@@ -9,20 +9,29 @@ from placebits_cloud.learn.conjunctive import ConjunctiveQueries
 from placebits_cloud.learn.lesson import Learnt, Lesson
 from placebits_core.arrays import Floats, Ints
 from placebits_core.codebooks.word_subset import CERTAIN, WordSubset
+from placebits_core.vocabulary import SUREST_FEATURES
 
 OWN_RATE_SHARE = 0.6  # the rest of a word's expected hit rate is that of any word
+SURE_HITS_EXPONENT = 0.8  # a region's own words are over-represented among the surest features
 OVERSUBSCRIPTION = 2.0  # a photo with few hits gets through more words than the mean one
-SUREST_FEATURES = 160
-SMOOTH = 0.7
-GAIN = 1.0
+FEATURE_RECURRENCE = 0.5
+BORROWED = 0.7
 
 
 def hit_rates(lesson: Lesson) -> Floats:
-    """Each word's chance of turning up in a new photo of the region."""
+    """Each word's chance of being hit by a new photo of the region."""
     rates = lesson.hits.sum(axis=0) / len(lesson.photos)
-    expected: Floats = OWN_RATE_SHARE * rates + (1 - OWN_RATE_SHARE) * rates.mean()
-    counted = min(SUREST_FEATURES / max(rates.sum(), 1), 1)
-    return np.clip(expected * counted**0.8, 1 / CERTAIN, 0.5)
+    sure_share = SUREST_FEATURES / max(rates.sum(), SUREST_FEATURES)
+    expected = OWN_RATE_SHARE * rates + (1 - OWN_RATE_SHARE) * rates.mean()
+    clipped: Floats = np.clip(expected * sure_share**SURE_HITS_EXPONENT, 1 / CERTAIN, 0.5)
+    return clipped
+
+
+def recurrence(lesson: Lesson) -> sparse.csc_array:
+    """Photos by words: the chance that another view has the word, higher for a repeated one."""
+    chances = sparse.csc_array(lesson.counts, copy=True)
+    chances.data = 1 - (1 - FEATURE_RECURRENCE) ** chances.data
+    return chances
 
 
 def entropy_bits(rates: Floats) -> Floats:
@@ -48,11 +57,6 @@ def subset_of(lesson: Lesson, words: Ints, queries: ConjunctiveQueries) -> Learn
     Any one view misses most of its landmark's words, so a reference borrows its neighbours'.
     """
     rates, hits = hit_rates(lesson)[words], lesson.hits[:, words]
-    neighbours = sparse.csr_array(queries.relevance / queries.relevance.sum(axis=1, keepdims=True))
-    count = len(queries.rows)
-    placing = sparse.csr_array(
-        (np.ones(count), (queries.rows, np.arange(count))), (hits.shape[0], count)
-    )
-    likely = (1 - SMOOTH) * hits + SMOOTH * placing @ (neighbours @ hits)
-    votes = sparse.csr_array(likely.multiply(GAIN / rates)).log1p()
-    return Learnt(WordSubset(words, np.rint(rates * CERTAIN).astype(int), SUREST_FEATURES), votes.T)
+    likely = (1 - BORROWED) * hits + BORROWED * queries.neighbours() @ hits
+    votes = sparse.csr_array(likely.multiply(1 / rates)).log1p()
+    return Learnt(WordSubset(words, np.rint(rates * CERTAIN).astype(int)), votes.T)

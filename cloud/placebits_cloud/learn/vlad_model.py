@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from placebits_core.arrays import Bytes, unit
+from placebits_core.arrays import Bytes, Floats, unit
 from placebits_core.features import FeatureSettings
 from placebits_core.vlad import Vlad, nearest_centres, sum_by_centre
 
@@ -20,9 +20,15 @@ def learn_vlad(descriptors: Bytes, features: FeatureSettings, seed: int) -> Vlad
     variances, directions = np.linalg.eigh(offsets.T @ offsets / len(sample))
     axes = directions[:, -AXES:] / (np.maximum(variances[-AXES:], 0) + 1) ** WHITENING
     points = unit(offsets @ axes)
-    centres = points[: np.clip(len(points) // DESCRIPTORS_A_CENTRE, 1, CENTRES)]
+    count = min(max(len(points) // DESCRIPTORS_A_CENTRE, 1), CENTRES)
+    return Vlad(features, mean, axes, lloyd(points, count))
+
+
+def lloyd(points: Floats, count: int) -> Floats:
+    """k-means, started from the first points, which must be in random order."""
+    centres = points[:count]
     for _ in range(ROUNDS):
         nearest = nearest_centres(points, centres)
         sizes = np.bincount(nearest, minlength=len(centres)).astype(np.float32)
         centres = sum_by_centre(points, nearest, len(centres))[sizes > 0] / sizes[sizes > 0, None]
-    return Vlad(features, mean, axes, centres)
+    return centres

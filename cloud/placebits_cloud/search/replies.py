@@ -12,9 +12,11 @@ from placebits_proto import services_pb2 as pb
 
 Matches = list[list[float]]  # rows of reference, score and probability
 
-_OUTCOMES = [pb.SearchResponse(outcome=outcome).SerializeToString() for outcome in range(3)]
-NO_MATCH = _OUTCOMES[pb.OUTCOME_UNKNOWN]
-STALE = pb.SearchResponse(outcome=pb.OUTCOME_STALE).SerializeToString()
+_OUTCOMES: dict[int, bytes] = {
+    outcome: pb.SearchResponse(outcome=outcome).SerializeToString()
+    for outcome in pb.Outcome.values()
+}
+NO_MATCH, STALE = _OUTCOMES[pb.OUTCOME_UNKNOWN], _OUTCOMES[pb.OUTCOME_STALE]
 
 _NUMBERS = Struct("<BfBf")
 _FIXED32 = 5  # protobuf's wire type for a float

@@ -22,7 +22,7 @@ SHORTLIST = 32  # of unlabelled references, between which overlaps are worked ou
 
 
 def spots_of(references: References) -> Floats:
-    """What the weighing needs of each reference, as one array: each argument costs a call 0.1 µs."""
+    """What the weighing needs of each reference, as one array, since each argument slows a call."""
     # A place with four times the photos is taken to be asked about twice as often.
     prior = references.peer_counts**-0.5
     inside = prior * np.where(references.table["in_margin"], MARGIN_PRIOR, 1)

@@ -5,10 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from placebits_core.codebooks.coder import Coder, Terms
+from placebits_core.codebooks.coder import Coder, OpenVocabulary, Terms
 from placebits_core.description import Description
 from placebits_core.errors import MalformedQueryError
-from placebits_core.vocabulary import Vocabulary
 from placebits_proto import codebook_pb2 as pb
 
 NO_TERMS = Terms(np.empty(0, np.int64), np.empty(0, np.float32))
@@ -29,7 +28,7 @@ class Blank(Coder):
     def encode(self, photo: Description, model: None) -> bytes:
         return b""
 
-    def decode(self, code: bytes, vocabulary: Vocabulary) -> Terms:
+    def decode(self, code: bytes, vocabulary: OpenVocabulary) -> Terms:
         if code:
             raise MalformedQueryError("This codebook takes no code of the picture.")
         return NO_TERMS

@@ -6,9 +6,12 @@ from typing import Any
 
 from placebits_core.codebooks.blank import Blank
 from placebits_core.codebooks.coder import Coder
+from placebits_core.codebooks.descriptors import Descriptors
 from placebits_core.codebooks.histogram import Histogram
 from placebits_core.codebooks.photo import Photo
+from placebits_core.codebooks.product_quantiser import ProductQuantiser
 from placebits_core.codebooks.projection import Projection
+from placebits_core.codebooks.subspace import Subspace
 from placebits_core.codebooks.word_subset import WordSubset
 from placebits_core.description import Model
 from placebits_core.errors import PlacebitsError
@@ -18,7 +21,16 @@ from placebits_core.position_grid import NOWHERE, PositionGrid, Whereabouts
 from placebits_core.stages import Stage
 from placebits_proto import codebook_pb2 as pb
 
-CODERS: list[type[Coder]] = [Blank, Histogram, Photo, Projection, WordSubset]
+CODERS: list[type[Coder]] = [
+    Blank,
+    Descriptors,
+    Histogram,
+    Photo,
+    ProductQuantiser,
+    Projection,
+    Subspace,
+    WordSubset,
+]
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """What every kind of coder does: a picture to bytes on the phone, bytes to terms in the cloud."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple, Self
 
 from placebits_core.arrays import Floats, Ints
@@ -9,6 +10,9 @@ from placebits_core.stages import Stage
 from placebits_core.vocabulary import Vocabulary
 
 FEATURELESS = b""  # the code of a picture with nothing in it, such as a lens cap's
+
+# The cloud's vocabulary takes a tenth of a second to open, and most coders never look at it.
+OpenVocabulary = Callable[[], Vocabulary]
 
 
 class Terms(NamedTuple):
@@ -36,5 +40,5 @@ class Coder(ABC):
         """The picture's whole code, using the model that the codebook names."""
 
     @abstractmethod
-    def decode(self, code: bytes, vocabulary: Vocabulary) -> Terms | None:
+    def decode(self, code: bytes, vocabulary: OpenVocabulary) -> Terms | None:
         """None for a featureless picture. Raises MalformedQueryError on what no phone sends."""

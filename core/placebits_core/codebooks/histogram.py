@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 
 from placebits_core.arrays import Ints
-from placebits_core.codebooks.coder import FEATURELESS, Coder, Terms
+from placebits_core.bit_fields import pack_fields, unpack_fields
+from placebits_core.codebooks.coder import FEATURELESS, Coder, OpenVocabulary, Terms
 from placebits_core.description import Description
 from placebits_core.errors import MalformedQueryError
 from placebits_core.multisets import pack_multiset, unpack_multiset
@@ -17,25 +18,28 @@ from placebits_proto import codebook_pb2 as pb
 @dataclass(frozen=True)
 class Histogram(Coder):
     vocabulary_size: int
+    uncompressed: bool = False  # the plain bag of words, which it is measured against
 
     kind = "histogram"
 
     @classmethod
     def from_message(cls, message: pb.Histogram) -> Self:
-        return cls(message.vocabulary_size)
+        return cls(message.vocabulary_size, message.uncompressed)
 
     def to_message(self) -> pb.Histogram:
-        return pb.Histogram(vocabulary_size=self.vocabulary_size)
+        return pb.Histogram(vocabulary_size=self.vocabulary_size, uncompressed=self.uncompressed)
 
     def encode(self, photo: Description, model: Vocabulary) -> bytes:
         words = photo.under(model).ids
-        return pack_multiset(words, self.vocabulary_size) if len(words) else FEATURELESS
+        pack = pack_fields if self.uncompressed else pack_multiset
+        return pack(words, self.vocabulary_size) if len(words) else FEATURELESS
 
-    def decode(self, code: bytes, vocabulary: Vocabulary) -> Terms | None:
+    def decode(self, code: bytes, vocabulary: OpenVocabulary) -> Terms | None:
         if code == FEATURELESS:
             return None
+        unpack = unpack_fields if self.uncompressed else unpack_multiset
         try:
-            return terms_of_words(unpack_multiset(code, self.vocabulary_size))
+            return terms_of_words(unpack(code, self.vocabulary_size))
         except ValueError as cause:
             raise MalformedQueryError(f"The payload's histogram {cause}.") from None
 

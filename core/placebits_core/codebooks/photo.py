@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 from typing import Self
 
-from placebits_core.codebooks.coder import Coder, Terms
+from placebits_core.codebooks.coder import Coder, OpenVocabulary, Terms
 from placebits_core.codebooks.histogram import terms_of_words
 from placebits_core.description import Description
 from placebits_core.errors import MalformedQueryError, UnreadablePhotoError
 from placebits_core.photos import encode_jpeg
 from placebits_core.stages import Stage
-from placebits_core.vocabulary import Vocabulary
 from placebits_proto import codebook_pb2 as pb
 
 
@@ -31,8 +30,8 @@ class Photo(Coder):
     def encode(self, photo: Description, model: None) -> bytes:
         return encode_jpeg(photo.pixels(), self.quality)
 
-    def decode(self, code: bytes, vocabulary: Vocabulary) -> Terms | None:
+    def decode(self, code: bytes, vocabulary: OpenVocabulary) -> Terms | None:
         try:
-            return terms_of_words(Description(code).under(vocabulary).ids)
+            return terms_of_words(Description(code).under(vocabulary()).ids)
         except UnreadablePhotoError as cause:
             raise MalformedQueryError(f"The payload's photo cannot be read: {cause}") from None

@@ -13,7 +13,7 @@ import numpy as np
 
 from placebits_core.arithmetic import Decoder, Encoder
 from placebits_core.arrays import Ints
-from placebits_core.codebooks.coder import FEATURELESS, Coder, Terms
+from placebits_core.codebooks.coder import FEATURELESS, Coder, OpenVocabulary, Terms
 from placebits_core.description import Description
 from placebits_core.vocabulary import Vocabulary
 from placebits_proto import codebook_pb2 as pb
@@ -27,7 +27,6 @@ class WordSubset(Coder):
 
     words: Ints
     hit_rates: Ints
-    surest_features: int  # a feature far from its word's centre hits it mostly by chance
 
     kind = "word_subset"
     progressive = True
@@ -35,17 +34,14 @@ class WordSubset(Coder):
     @classmethod
     def from_message(cls, message: pb.WordSubset) -> Self:
         words, hit_rates = np.array(message.words, np.int32), np.array(message.hit_rates, np.int32)
-        return cls(words, hit_rates, message.surest_features)
+        return cls(words, hit_rates)
 
     def to_message(self) -> pb.WordSubset:
-        return pb.WordSubset(
-            words=self.words.tolist(),
-            hit_rates=self.hit_rates.tolist(),
-            surest_features=self.surest_features,
-        )
+        return pb.WordSubset(words=self.words.tolist(), hit_rates=self.hit_rates.tolist())
 
     def encode(self, photo: Description, model: Vocabulary) -> bytes:
-        seen = photo.under(model).ids[: self.surest_features]
+        words = photo.under(model)
+        seen = words.ids[: words.sure]
         if not len(seen):
             return FEATURELESS
         encoder, first = Encoder(), 0
@@ -54,7 +50,7 @@ class WordSubset(Coder):
             first = hit + 1
         return encoder.finish()
 
-    def decode(self, code: bytes, vocabulary: Vocabulary) -> Terms | None:
+    def decode(self, code: bytes, vocabulary: OpenVocabulary) -> Terms | None:
         if code == FEATURELESS:
             return None
         decoder, hits, first, no_more = Decoder(code), [], 0, len(self.words)

@@ -1,0 +1,201 @@
+"""Building an index, changing it, and what happens when either goes wrong."""
+
+import json
+import shutil
+
+import numpy as np
+import polars as pl
+import pytest
+
+from placebits.local import LocalClient
+from placebits_cloud.building import build
+from placebits_cloud.building.build import build_index, sole_writer
+from placebits_cloud.building.changes import add_photos, remove_photos
+from placebits_cloud.building.options import BuildOptions
+from placebits_cloud.cloud import Cloud
+from placebits_cloud.index.index import Index
+from placebits_cloud.index.store import DamagedIndexError
+from placebits_core.collection import read_queries, read_references
+from placebits_core.errors import PlacebitsError
+from placebits_core.photos import encode_jpeg
+from placebits_proto import services_pb2 as pb
+
+
+@pytest.fixture
+def album(city, tmp_path):
+    """A folder of two landmarks, with no positions."""
+    for record in read_references(city.manifest)[2:6]:
+        (tmp_path / "album" / record.landmark).mkdir(parents=True, exist_ok=True)
+        shutil.copy(record.path, tmp_path / "album" / record.landmark)
+    return tmp_path / "album"
+
+
+@pytest.fixture(scope="module")
+def plain(city, tmp_path_factory):
+    return build_index(
+        city.manifest, tmp_path_factory.mktemp("plain"), BuildOptions(regions=2)
+    ).index
+
+
+@pytest.fixture
+def copy(plain, tmp_path):
+    return shutil.copytree(plain.folder, tmp_path / "copy [1]")
+
+
+def manifest_of(records, path, **changes):
+    rows = [
+        {"path": str(r.path), "landmark": r.landmark, "lat": r.lat, "lon": r.lon} for r in records
+    ]
+    pl.DataFrame([row | changes for row in rows]).write_csv(path)
+    return path
+
+
+def test_a_plain_build_has_the_default_codec_and_the_yardsticks_and_no_queries(plain, city):
+    assert plain.catalog.codecs == ("projection", "thc", "jpeg", "gps", "region-only")
+    assert list(plain.labels().table["photo"]) == [r.name for r in read_references(city.manifest)]
+
+
+def test_the_same_seed_gives_the_same_index_and_another_leaves_no_old_file(album, tmp_path):
+    def built(name, seed):
+        return build_index(album, tmp_path / name, BuildOptions(seed=seed)).index
+
+    assert built("a", 0).version == built("b", 0).version != (again := built("a", 1)).version
+    assert {path.name for path in (tmp_path / "a/files").iterdir()} == set(again.manifest.files())
+
+
+def test_unreadable_photos_are_skipped_named_and_counted(album, tmp_path, caplog):
+    (album / "broken.jpg").write_bytes(b"not a photo")
+    (album / "blank.jpg").write_bytes(encode_jpeg(np.zeros((50, 50, 3), np.uint8), 80))
+    built = build_index(album, tmp_path / "index", BuildOptions(["projection", "boost"]))
+    assert list(built.skipped) == ["broken.jpg"]
+    assert "broken.jpg" in caplog.text
+    assert len(built.index.labels()) == 5
+
+
+def test_no_readable_photo_is_an_error(tmp_path):
+    (tmp_path / "broken.jpg").write_bytes(b"not a photo")
+    with pytest.raises(PlacebitsError, match=r"No photo could be read.*broken\.jpg"):
+        build_index(tmp_path, tmp_path / "index", BuildOptions())
+
+
+def test_one_photo_is_enough(city, tmp_path):
+    record = read_references(city.manifest)[0]
+    build_index(manifest_of([record], tmp_path / "one.csv"), tmp_path / "index", BuildOptions())
+    found = LocalClient(tmp_path / "index").identify(record.path, (record.lat, record.lon))
+    assert (found.unknown, found.matches[0].landmark) == (False, record.landmark)
+
+
+def test_a_folder_that_is_not_ours_is_left_alone(album):
+    before = sorted(album.rglob("*"))
+    with pytest.raises(PlacebitsError, match="not a placebits index"):
+        build_index(album, album, BuildOptions())
+    assert sorted(album.rglob("*")) == before
+
+
+def test_an_interrupted_build_leaves_the_old_index_whole(copy, plain, album, monkeypatch):
+    def interrupt(index):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(build, "_calibrated", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        build_index(album, copy, BuildOptions())
+    after = Index.open(copy)
+    assert after.version == plain.version
+    assert all(after.store.verified(file) for file in after.manifest.files())
+
+
+def test_a_second_writer_is_refused(copy, album):
+    with sole_writer(copy), pytest.raises(PlacebitsError, match="Another placebits"):
+        add_photos(copy, album)
+
+
+def test_a_vocabulary_can_be_reused(plain, album, tmp_path):
+    built = build_index(album, tmp_path / "index", BuildOptions(["boost"], vocabulary=plain.folder))
+    assert built.index.manifest.vocabulary == plain.manifest.vocabulary
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"codecs": ["bost"]}, "Did you mean 'boost'"),
+        ({"codecs": ["boost:8"]}, "smallest size is 16"),
+        ({"codecs": ["boost:many"]}, "whole number"),
+        ({"codecs": ["thc:48"]}, "takes no budget"),
+        ({"regions": 0}, "--regions"),
+        ({"features": "dino2"}, "Did you mean 'dinov2'"),
+    ],
+)
+def test_a_bad_option_is_refused_before_anything_is_written(album, tmp_path, options, message):
+    with pytest.raises(PlacebitsError, match=message):
+        build_index(album, tmp_path / "index", BuildOptions(**options))
+    assert not (tmp_path / "index").exists()
+
+
+def test_one_method_at_two_budgets_is_named_by_them():
+    entries = BuildOptions(["Boost:32", "boost", "projection"], bits=64).codec_entries(False)
+    budgets = {name: entry.bits for name, entry in entries.items() if entry.bits}
+    assert budgets == {"boost:32": 32, "boost:64": 64, "projection": 64}
+
+
+def test_an_altered_file_is_detected_not_searched(copy, city):
+    file = copy / "files" / Index.open(copy).shard_entry("projection", 0).postings
+    file.write_bytes(file.read_bytes()[:-1] + b"\x01")
+    with pytest.raises(DamagedIndexError, match="altered"):
+        LocalClient(copy).identify(read_queries(city.manifest)[0].path)
+
+
+def test_a_newer_format_is_refused(copy):
+    (copy / "manifest.json").write_text(json.dumps({"format": 2}))
+    with pytest.raises(PlacebitsError, match="Upgrade placebits"):
+        Index.open(copy)
+
+
+def codebooks(index):
+    return [region.shards["projection"].codebook for region in index.manifest.regions]
+
+
+def test_removing_and_adding_a_landmark_touches_only_its_region(copy, plain, city, tmp_path):
+    records = read_references(city.manifest)[:4]
+    landmark, place = records[0].landmark, (records[0].lat, records[0].lon)
+    home = int(plain.catalog.atlas.locate(plain.labels().points[0]))
+
+    def landmarks_found():
+        return [m.landmark for m in LocalClient(copy).identify(records[0].path, place).matches]
+
+    removed = remove_photos(copy, [landmark])
+    assert (removed.photos, removed.regions_relearnt) == (4, [0, home])
+    assert landmark not in landmarks_found()
+    source = manifest_of(records, tmp_path / "again.csv")
+    added = add_photos(copy, source)
+    assert (added.photos, added.regions_relearnt) == (4, [0, home])
+    assert landmarks_found()[0] == landmark
+    assert codebooks(added.index)[3 - home] == codebooks(plain)[3 - home]
+    assert add_photos(copy, source).index.version == added.index.version
+
+
+def test_a_running_cloud_outlives_the_files_that_a_change_deletes(copy, plain):
+    cloud = Cloud(Index.open(copy))
+    changed = remove_photos(copy, [plain.labels().table["photo"][0]]).index
+    assert cloud.get_codebook(pb.GetCodebookRequest()).name.hex() == codebooks(changed)[0][:12]
+
+
+def test_a_region_whose_photos_are_all_removed_still_answers(copy, plain, city):
+    record = read_references(city.manifest)[0]
+    home = int(plain.catalog.atlas.locate(plain.labels().points[0]))
+    remove_photos(copy, list(plain.labels(home).table["photo"]))
+    assert LocalClient(copy).identify(record.path, (record.lat, record.lon)).unknown
+
+
+def test_changes_that_would_do_harm_are_refused_and_change_nothing(copy, plain, city, tmp_path):
+    first, second = read_references(city.manifest)[:2]
+    (tmp_path / "other" / first.name).parent.mkdir(parents=True)
+    shutil.copy(second.path, tmp_path / "other" / first.name)
+    with pytest.raises(PlacebitsError, match="a different photo named"):
+        add_photos(copy, tmp_path / "other")
+    with pytest.raises(PlacebitsError, match="km from the nearest"):
+        add_photos(copy, manifest_of([first], tmp_path / "far.csv", lat=first.lat + 1))
+    with pytest.raises(PlacebitsError, match="Did you mean"):
+        remove_photos(copy, [first.name, first.landmark + "x"])
+    with pytest.raises(PlacebitsError, match="no photos"):
+        remove_photos(copy, list(plain.labels().table["landmark"]))
+    assert Index.open(copy).version == plain.version

@@ -1,0 +1,153 @@
+"""From pixels to features, words and vectors."""
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
+from sklearn.cluster import KMeans
+
+from placebits_cloud.learn.vlad_model import learn_vlad
+from placebits_cloud.learn.vocabulary import learn_vocabulary
+from placebits_core import chog
+from placebits_core.codebooks.descriptors import Descriptors
+from placebits_core.codebooks.histogram import Histogram
+from placebits_core.collection import read_references
+from placebits_core.description import Description
+from placebits_core.features import (
+    DESCRIPTOR_LENGTH,
+    DESCRIPTORS,
+    FeatureSettings,
+    extract_features,
+)
+from placebits_core.models import parse_model
+from placebits_core.sampling import SAMPLERS
+
+SETTINGS = FeatureSettings()
+
+
+@pytest.fixture(scope="module")
+def photo(city):
+    return Description(read_references(city.manifest)[0].path)
+
+
+@pytest.fixture(scope="module")
+def descriptors(photo):
+    return photo.features(SETTINGS).descriptors
+
+
+def test_features_are_distinct_unit_length_and_limited(photo):
+    keypoints, descriptors = extract_features(photo.pixels(), FeatureSettings(max_features=100))
+    assert len(np.unique(keypoints, axis=0)) == 100
+    assert np.linalg.norm(descriptors, axis=1) == pytest.approx(DESCRIPTOR_LENGTH, rel=0.02)
+
+
+def test_features_are_upright_so_a_turned_photo_no_longer_matches(photo, descriptors):
+    def matched(pixels):
+        other = extract_features(pixels, SETTINGS).descriptors
+        return (cdist(descriptors, other).min(axis=1) < 60).mean()
+
+    assert matched(photo.pixels()[16:, 16:]) > 0.6
+    assert matched(cv2.rotate(photo.pixels(), cv2.ROTATE_90_CLOCKWISE)) < 0.1
+
+
+def test_following_every_path_of_the_tree_finds_the_nearest_word(descriptors):
+    tree = parse_model(learn_vocabulary(descriptors[::2], SETTINGS, seed=0).to_bytes())
+    brute = cdist(descriptors[1::2], tree.centres[tree.branches == 0], "sqeuclidean")
+    words, distances = tree.quantise(descriptors[1::2], paths=tree.size)
+    assert distances.tolist() == brute.min(axis=1).tolist()
+    assert brute[np.arange(len(words)), words].tolist() == distances.tolist()
+    found = [(tree.quantise(descriptors[1::2], paths)[1] == distances).mean() for paths in (1, 4)]
+    assert found[0] < found[1] > 0.9
+
+
+def test_the_vocabulary_follows_the_data(descriptors):
+    sizes = [learn_vocabulary(descriptors[:count], SETTINGS, 0).size for count in (1, 60, 600)]
+    assert sizes[0] == 1 < sizes[1] <= 60 < sizes[2] <= 600
+
+
+def test_pruning_keeps_the_splits_that_matter_and_shrinks_the_download(descriptors):
+    whole, pruned = (learn_vocabulary(descriptors, SETTINGS, 0, words) for words in (None, 100))
+    assert 90 < pruned.size <= 100 < whole.size
+    assert len(pruned.to_bytes()) < len(whole.to_bytes()) < whole.centres.nbytes / 2
+    assert (cdist(pruned.centres, whole.centres).min(axis=1) == 0).all()
+    error = pruned.quantise(descriptors)[1].mean()
+    assert error < 1.25 * KMeans(100, random_state=0).fit(descriptors).inertia_ / len(descriptors)
+
+
+def test_vlad_equals_a_plain_loop(descriptors):
+    vlad = parse_model(learn_vlad(descriptors, SETTINGS, seed=0).to_bytes())
+    sums = np.zeros_like(vlad.centres)
+    for descriptor in descriptors[:200]:
+        point = (descriptor - vlad.mean) @ vlad.axes
+        offsets = point / np.linalg.norm(point) - vlad.centres
+        nearest = np.linalg.norm(offsets, axis=1).argmin()
+        sums[nearest] += offsets[nearest] / np.linalg.norm(offsets[nearest])
+    expected = np.ravel([row / max(np.linalg.norm(row), 1e-9) ** 0.5 for row in sums])
+    assert vlad.aggregate(descriptors[:200]) == pytest.approx(
+        expected / np.linalg.norm(expected), abs=1e-5
+    )
+
+
+def test_costly_work_is_kept_by_content_and_redone_if_the_copy_is_damaged(tmp_path):
+    runs = []
+
+    def work():
+        runs.append(1)
+        return (np.arange(500),)
+
+    def kept(data):
+        return Description(data, tmp_path).kept("recipe", work)[0].tolist()
+
+    assert kept(b"one") == kept(b"one") == list(range(500))
+    assert len(runs) == 1
+    (file,) = tmp_path.rglob("*.npz")
+    file.write_bytes(file.read_bytes().replace((400).to_bytes(8, "little"), bytes(8)))
+    assert kept(b"one") == kept(b"two") == list(range(500))
+    assert len(runs) == 3
+
+
+@pytest.mark.parametrize("sampling", SAMPLERS)
+@pytest.mark.parametrize("descriptor", DESCRIPTORS)
+def test_each_kind_of_feature_survives_a_change_of_light_and_finds_nothing_in_a_blank(
+    photo, descriptor, sampling
+):
+    settings = FeatureSettings(300, descriptor=descriptor, sampling=sampling)
+    bright, dim = (extract_features(photo.pixels() // n, settings) for n in (1, 2))
+    nearest = cdist(dim.descriptors, bright.descriptors).argmin(axis=1)
+    assert np.median(np.linalg.norm(dim.keypoints - bright.keypoints[nearest], axis=1)) < 0.005
+    for blank in (np.zeros((99, 99, 3), np.uint8), np.zeros((1, 1, 3), np.uint8)):
+        assert not len(extract_features(blank, settings).descriptors)
+
+
+@given(st.lists(st.floats(0.01, 1), min_size=chog.BINS, max_size=chog.BINS))
+def test_a_histogram_is_rounded_to_the_nearest_of_all_types(weights):
+    exact = np.array(weights) / sum(weights) * chog.VOTES
+    votes = chog.nearest_types(exact / chog.VOTES)
+    assert votes.sum() == chog.VOTES
+    assert np.linalg.norm(votes - exact) == pytest.approx(cdist([exact], chog.TYPES).min())
+
+
+def test_chog_of_a_ramp_votes_for_its_direction_in_every_cell():
+    ramp = np.tile(np.arange(200, dtype=np.uint8), (200, 1))
+    keypoint = np.array([[100, 100, 6]], np.float32)
+    assert chog.chog(ramp, keypoint).tolist() == [[0, 4, 0, 0, 0] * 9]
+    assert chog.chog(ramp.T[::-1], keypoint).tolist() == [[0, 0, 0, 0, 4] * 9]
+
+
+@pytest.mark.parametrize(("descriptor", "bits"), [("sift", 1024), ("chog", 56)])
+def test_descriptors_and_histograms_reach_the_cloud_without_loss(photo, descriptor, bits):
+    settings = FeatureSettings(descriptor=descriptor)
+    tree = learn_vocabulary(photo.features(settings).descriptors[::3], settings, seed=0)
+    words = photo.under(tree).ids
+    ids, counts = np.unique(words, return_counts=True)
+    assert 8 * len(Descriptors(settings).encode(photo, None)) == bits * len(words)
+    for coder in (
+        Descriptors(settings),
+        Histogram(tree.size),
+        Histogram(tree.size, uncompressed=True),
+    ):
+        terms = coder.decode(coder.encode(photo, tree), lambda: tree)
+        assert terms.ids.tolist() == ids.tolist()
+        assert terms.weights**2 * len(words) == pytest.approx(counts, rel=1e-5)
