@@ -5,6 +5,10 @@ with cloud_server(index.folder) as server:
 """
 
 import json
+import os
+import shutil
+import signal
+import socket
 import subprocess
 import sys
 import tempfile
@@ -14,9 +18,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import grpc
 from prometheus_client.parser import text_string_to_metric_families
 
+from placebits_core.rpc.endpoint import Endpoint
+
 PLACEBITS = str(Path(sys.executable).with_name("placebits"))
+NGINX = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
 
 
 @dataclass
@@ -26,6 +34,10 @@ class Server:
     address: str
     metrics: str
     workers: list[int]  # process ids
+
+    def kill(self):
+        for pid in (self.process.pid, *self.workers):
+            os.kill(pid, signal.SIGKILL)
 
     def events(self):
         return [json.loads(line) for line in self.log_file.read_text().splitlines()]
@@ -65,6 +77,33 @@ def cloud_server(index_folder, *options, workers=1, listen="127.0.0.1:0"):
 
 def edge_server(cloud_address, *options):
     return service("edge", "--cloud", cloud_address, *options)
+
+
+@contextmanager
+def silent_port():
+    """A loopback address that is ours, and at which nothing listens."""
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{holder.getsockname()[1]}"
+
+
+@contextmanager
+def balancer(first, second):
+    """The address of nginx, run as deploy/nginx.conf has it in front of two servers."""
+    settings = (Path(__file__).parents[1] / "deploy" / "nginx.conf").read_text()
+    with silent_port() as front, tempfile.TemporaryDirectory() as folder:
+        for port, address in {50051: front, 50061: first.address, 50062: second.address}.items():
+            settings = settings.replace(f"127.0.0.1:{port} ", f"{address} ")
+        Path(folder).chmod(0o755)  # started by root, its workers run as nobody
+        Path(folder, "nginx.conf").write_text(settings)
+        with subprocess.Popen([NGINX, "-p", folder, "-c", "nginx.conf"]) as nginx:
+            try:
+                with Endpoint(front).channel() as channel:
+                    grpc.channel_ready_future(channel).result(60)
+                yield front
+            finally:
+                nginx.terminate()
 
 
 def eventually(condition, patience_s=60):

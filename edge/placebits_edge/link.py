@@ -16,6 +16,12 @@ from placebits_proto.services_pb2_grpc import CloudServiceStub
 DEFAULT_TIMEOUT_S = 10.0
 MODEL_PATIENCE = 6  # times the timeout: one chunk takes 9 s on a 2G link
 _NO_CONNECTION = re.compile("failed to connect|errors resolving|DNS resolution")  # gRPC's words
+_PASSING = {
+    StatusCode.UNAVAILABLE,
+    StatusCode.RESOURCE_EXHAUSTED,
+    StatusCode.CANCELLED,
+    StatusCode.INTERNAL,  # as from a proxy whose replica died halfway through a reply
+}
 _GIVE_CA = "Name its certificate authority with --ca, or on an edge with --cloud-ca."
 
 
@@ -78,7 +84,7 @@ def explained(failure: grpc.RpcError, endpoint: Endpoint) -> PlacebitsError:
             return LinkError(f"Cannot reach {where}: {_why_unreachable(details, endpoint)}")
         case StatusCode.DEADLINE_EXCEEDED:
             return LinkError(f"{where} did not answer in time.")
-        case StatusCode.UNAVAILABLE | StatusCode.RESOURCE_EXHAUSTED | StatusCode.CANCELLED:
+        case _ if code in _PASSING:
             return LinkError(f"{where} could not answer: {details}")
         case StatusCode.UNAUTHENTICATED:
             cure = f"Give the right one in a token file or {TOKEN_VARIABLE}."

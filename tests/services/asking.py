@@ -1,12 +1,13 @@
 """Queries and failures, as the services' tests need them."""
 
-import socket
 from contextlib import contextmanager
 
 import grpc
 import pytest
 
 from placebits_cloud.cloud import Cloud
+from placebits_core.description import Description
+from placebits_core.geography import Fix
 from placebits_edge.identification import identifying
 from placebits_edge.phone import Phone
 from placebits_edge.settings import PhoneSettings
@@ -25,6 +26,12 @@ def asked_locally(index, photo, codec=""):
     return drive(identifying(phone, photo.path, place_of(photo), 3, False), cloud.respond)
 
 
+def asker(client, photo):
+    """Asks about one photo again and again, extracting its features only once."""
+    description, fix = Description(photo.path), Fix(*place_of(photo))
+    return lambda: drive(client.phone.identify(description, fix, 3), client.call).response
+
+
 @contextmanager
 def fails_with(code, words=""):
     with pytest.raises(grpc.RpcError) as caught:
@@ -32,12 +39,3 @@ def fails_with(code, words=""):
     details = caught.value.details()
     assert (caught.value.code().name, words in details) == (code, True), details
     assert not any(python in details for python in ("Error", "Traceback", "<class", ".py"))
-
-
-@contextmanager
-def silent_port():
-    """A loopback address that is ours, and at which nothing listens."""
-    with socket.socket() as holder:
-        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        holder.bind(("127.0.0.1", 0))
-        yield f"127.0.0.1:{holder.getsockname()[1]}"

@@ -20,8 +20,8 @@ from placebits_edge.steps import LinkError
 from placebits_edge.storage import Storage
 from placebits_proto import services_pb2 as pb
 from placebits_proto.services_pb2_grpc import EdgeServiceStub
-from tests.services.asking import fails_with, place_of, silent_port
-from tests.serving import cloud_server, edge_server, eventually
+from tests.services.asking import fails_with, place_of
+from tests.serving import cloud_server, edge_server, eventually, silent_port
 
 
 @pytest.fixture(scope="module")

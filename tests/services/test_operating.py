@@ -8,24 +8,18 @@ from pathlib import Path
 from queue import SimpleQueue
 from threading import Event
 
-import grpc
 import pytest
 
 from placebits_cloud.building.build import build_index
 from placebits_cloud.building.options import BuildOptions
 from placebits_cloud.index.index import Index
-from placebits_core.description import Description
-from placebits_core.geography import Fix
 from placebits_core.rpc.endpoint import Endpoint
 from placebits_edge.client import Client
-from placebits_edge.steps import drive
 from placebits_edge.storage import Storage
 from placebits_proto import services_pb2 as pb
 from placebits_proto.services_pb2_grpc import CloudServiceStub
-from tests.services.asking import asked_locally, fails_with, place_of, silent_port
-from tests.serving import PLACEBITS, cloud_server, eventually
-
-NGINX = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
+from tests.services.asking import asked_locally, asker, fails_with
+from tests.serving import NGINX, PLACEBITS, balancer, cloud_server, eventually
 
 
 @pytest.fixture(scope="module")
@@ -38,12 +32,6 @@ def pair(folder):
     """Two workers, on an index that the tests may change."""
     with cloud_server(folder, workers=2) as server:
         yield server
-
-
-def asker(client, photo):
-    """Asks about one photo again and again, extracting its features only once."""
-    description, fix = Description(photo.path), Fix(*place_of(photo))
-    return lambda: drive(client.phone.identify(description, fix, 3), client.call).response
 
 
 def test_a_rebuilt_index_is_taken_up_without_failing_a_query(pair, folder, index, city, photos):
@@ -132,7 +120,7 @@ def test_a_damaged_region_fails_alone_and_sigterm_ends_idle_streams(index, photo
 
 
 @pytest.mark.skipif(not NGINX, reason="nginx is not installed")
-def test_nginx_keeps_a_region_on_one_replica_and_outlives_it(cloud, index, photos, tmp_path):
+def test_nginx_keeps_a_region_on_one_replica_and_outlives_it(cloud, index, photos):
     def searches():
         return [each.metric("calls_total", method="Search") for each in (cloud, other)]
 
@@ -142,23 +130,12 @@ def test_nginx_keeps_a_region_on_one_replica_and_outlives_it(cloud, index, photo
         return sorted(now - then for now, then in zip(searches(), before, strict=True))
 
     answer = asked_locally(index, photos[0]).response
-    with cloud_server(index.folder) as other, silent_port() as front:
-        settings = (Path(__file__).parents[2] / "deploy" / "nginx.conf").read_text()
-        for port, address in {50051: front, 50061: cloud.address, 50062: other.address}.items():
-            settings = settings.replace(f"127.0.0.1:{port} ", f"{address} ")
-        (tmp_path / "nginx.conf").write_text(settings)
-        with subprocess.Popen([NGINX, "-p", tmp_path, "-c", "nginx.conf"]) as nginx:
-            try:
-                with Endpoint(front).channel() as channel:
-                    grpc.channel_ready_future(channel).result(60)
-                with Client(front, storage=Storage(), region_header=True) as client:
-                    ask = asker(client, photos[0])
-                    assert ten_more() == [0, 10]
-                with Client(front, storage=Storage()) as client:
-                    ask = asker(client, photos[0])
-                    assert any(ten_more()[0] for _ in range(5))
-                    other.process.kill()
-                    os.kill(other.workers[0], signal.SIGKILL)
-                    assert [ask() for _ in range(30)] == [answer] * 30
-            finally:
-                nginx.terminate()
+    with cloud_server(index.folder) as other, balancer(cloud, other) as front:
+        with Client(front, storage=Storage(), region_header=True) as client:
+            ask = asker(client, photos[0])
+            assert ten_more() == [0, 10]
+        with Client(front, storage=Storage()) as client:
+            ask = asker(client, photos[0])
+            assert any(ten_more()[0] for _ in range(5))
+            other.kill()
+            assert [ask() for _ in range(30)] == [answer] * 30

@@ -4,12 +4,14 @@ import asyncio
 import json
 import logging
 import os
+from contextlib import suppress
+from types import SimpleNamespace
 
 import pytest
 
 from placebits_core.names import name_of
 from placebits_core.rpc import logs
-from placebits_core.rpc.admission import Lane, RefusalError
+from placebits_core.rpc.admission import REFUSALS_PER_S, Lane, RefusalError
 from placebits_core.rpc.metrics import Family, Tally
 from placebits_edge.disk_cache import DiskCache
 
@@ -71,7 +73,7 @@ def test_a_cache_that_cannot_be_written_warns_once_and_still_works(model, tmp_pa
 
 def test_a_lane_refuses_by_the_seconds_of_work_ahead():
     async def check():
-        lane = Lane(max_wait_s=1, unit_s=0.1)
+        lane = Lane(SimpleNamespace(waited_s=lambda: 0), max_wait_s=1, unit_s=0.1)
         lane.admit(1000, remaining_s=0.001)  # idle
         async with lane.turn(9):
             lane.admit(1000, remaining_s=None)
@@ -88,6 +90,21 @@ def test_a_lane_refuses_by_the_seconds_of_work_ahead():
         assert lane.wait_s == 0
 
     asyncio.run(check())
+
+
+def test_a_lane_counts_the_time_that_a_call_spent_inside_grpc():
+    def admitted(waited_s, remaining_s=None):
+        backlog.waited_s = lambda: waited_s
+        with suppress(RefusalError):
+            return lane.admit(1, remaining_s) is None
+        return False
+
+    lane = Lane(backlog := SimpleNamespace(), max_wait_s=1, unit_s=0.1)
+    assert [admitted(0.9), admitted(1.1)] == [True, False]
+    assert [admitted(0.3, remaining_s=0.5), admitted(0.3, remaining_s=0.4)] == [True, False]
+    # With no work done between them, refusals run out, except of what cannot be done in time.
+    assert [admitted(1.1) for _ in range(300)].count(False) == REFUSALS_PER_S - 2
+    assert not admitted(1.1, remaining_s=0.19)
 
 
 def test_a_scrape_sums_the_workers_and_forgets_a_dead_ones_gauges():

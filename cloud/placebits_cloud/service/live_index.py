@@ -11,7 +11,7 @@ from placebits_cloud.cloud import Cloud
 from placebits_cloud.index.index import Index
 from placebits_cloud.index.manifest import MANIFEST
 from placebits_cloud.index.store import DamagedIndexError, wire_name
-from placebits_core.errors import MalformedQueryError, PlacebitsError
+from placebits_core.errors import MalformedQueryError
 from placebits_core.rpc.logs import log
 from placebits_core.rpc.metrics import Series
 from placebits_proto import services_pb2 as pb
@@ -75,7 +75,7 @@ class LiveIndex:
         stamp = self._stamp()
         try:
             cloud = await asyncio.to_thread(self._newer_cloud)
-        except (PlacebitsError, OSError) as fault:
+        except Exception as fault:  # whatever is wrong with it, the old one still works
             if self._complaint != str(fault):
                 self._loads[REFUSED] += 1
                 log("index refused", logging.ERROR, cause=str(fault))

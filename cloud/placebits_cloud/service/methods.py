@@ -31,7 +31,8 @@ QUERIES_BETWEEN_PAUSES = 32
 class Methods:
     def __init__(self, live: LiveIndex, calls: Calls, outcomes: Series, max_wait_s: float) -> None:
         self._live, self._calls, self._outcomes = live, calls, outcomes
-        self._batches, self._costly = Lane(max_wait_s, 20e-6), Lane(max_wait_s, 0.02)
+        self._batches = Lane(calls.backlog, max_wait_s, unit_s=20e-6)
+        self._costly = Lane(calls.backlog, max_wait_s, unit_s=0.02)
         self._thread = ThreadPoolExecutor(1)
 
     def handlers(self) -> Handlers:

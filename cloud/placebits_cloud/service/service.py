@@ -14,6 +14,7 @@ from placebits_core.rpc.worker import Handlers, in_background
 from placebits_proto import services_pb2 as pb
 
 OUTCOMES = [name.removeprefix("OUTCOME_").lower() for name in pb.Outcome.keys()[1:]]
+SLOW_CALLS_PER_S = 2000  # what even a slow core answers of compact queries
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,10 @@ class CloudService:
         Family("queries", "counter", "Queries answered, in any call.", {"outcome": OUTCOMES}),
         Family("index_loads", "counter", "New indexes met.", {"result": ["taken", "refused"]}),
     )
+
+    @property
+    def max_pending_calls(self) -> int:
+        return min(max(round(self.max_wait_s * SLOW_CALLS_PER_S), 100), 100_000)
 
     @asynccontextmanager
     async def running(self, calls: Calls, cells: Cells) -> AsyncIterator[Handlers]:

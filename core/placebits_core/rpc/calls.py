@@ -13,7 +13,7 @@ from google.protobuf.message import DecodeError, Message
 from grpc import StatusCode
 
 from placebits_core.errors import PlacebitsError
-from placebits_core.rpc.admission import RefusalError, overloaded
+from placebits_core.rpc.admission import Backlog, RefusalError, overloaded
 from placebits_core.rpc.logs import log, log_bug
 from placebits_core.rpc.metrics import BUCKETS_S, Cells, Family, Series
 from placebits_core.rpc.secrets import TOKEN_HEADER, bears
@@ -48,7 +48,8 @@ def call_metrics(methods: Sequence[str]) -> list[Family]:
 class Calls:
     """Turns a service's coroutines into gRPC handlers. Replies are bytes, already serialised."""
 
-    def __init__(self, methods: Sequence[str], token: str, cells: Cells) -> None:
+    def __init__(self, methods: Sequence[str], token: str, cells: Cells, backlog: Backlog) -> None:
+        self.backlog = backlog
         self._methods, self._token, self._cells = methods, token, cells
         self._reading: set[asyncio.Task[Any] | None] = set()
         self._stopping = False

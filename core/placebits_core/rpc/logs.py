@@ -21,6 +21,10 @@ def log_as_json(level: str) -> None:
     handler.setFormatter(_JsonLines())
     logging.basicConfig(handlers=[handler], force=True)
     logging.captureWarnings(True)
+    # gRPC reports as an error each reply that comes after its caller has gone.
+    logging.getLogger("grpc._cython.cygrpc").addFilter(
+        lambda record: not (record.exc_info and "ExecuteBatchError" in str(record.exc_info[0]))
+    )
     _logger.setLevel(level.upper())
 
 

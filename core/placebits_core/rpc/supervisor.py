@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from multiprocessing.connection import wait
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from placebits_core.errors import PlacebitsError
@@ -46,7 +47,9 @@ def serve(
         holder = stack.enter_context(reserve(Address.parse(listener.address), workers > 1))
         tally, address = Tally(metrics_of(service), workers), address_of(holder)
         exposed = str(stack.enter_context(exposing(tally, scraped))) if scraped else None
-        crew = _Crew(Worker(service, listener, address, workers > 1, tally, log_level))
+        # Not in TMPDIR, whose path may be longer than a socket's can be.
+        private = stack.enter_context(TemporaryDirectory(prefix="placebits-", dir="/tmp"))
+        crew = _Crew(Worker(service, listener, address, workers > 1, private, tally, log_level))
         stack.callback(crew.stop)
         crew.start(workers)
         serving = Serving(str(address), exposed, [each.process.pid for each in crew.members])
@@ -69,7 +72,7 @@ class _Member:
         try:
             failure: str | None = self._reports.recv()
         except EOFError:
-            return "A worker died while starting. Is there enough memory for --workers of them?"
+            return "A worker died while starting. If nothing above says why, memory may be short."
         return failure
 
 

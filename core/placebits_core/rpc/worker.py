@@ -21,13 +21,13 @@ from grpc_reflection.v1alpha import reflection
 
 from placebits_core.errors import PlacebitsError
 from placebits_core.rpc.addresses import Address
+from placebits_core.rpc.admission import Backlog
 from placebits_core.rpc.calls import Calls, Handler, call_metrics
 from placebits_core.rpc.listener import Listener
 from placebits_core.rpc.logs import log, log_as_json
 from placebits_core.rpc.metrics import Cells, Family, Series, Tally
 
 GRACE_S = 3.0  # for calls under way at a shutdown
-MAX_PENDING_CALLS = 1000  # that gRPC holds for the event loop; it turns away any more by itself
 
 Handlers = dict[str, Handler]
 
@@ -38,6 +38,10 @@ class Service(Protocol):
     descriptor: ClassVar[ServiceDescriptor]
     metrics: ClassVar[Sequence[Family]]
     max_request_bytes: ClassVar[int]
+
+    @property
+    def max_pending_calls(self) -> int:
+        """That gRPC holds for the event loop. It turns away any more itself, as CANCELLED."""
 
     def running(self, calls: Calls, cells: Cells) -> AbstractAsyncContextManager[Handlers]: ...
 
@@ -58,6 +62,7 @@ class Worker:
     listener: Listener
     address: Address  # with its port chosen
     shares_port: bool
+    private_folder: str  # closed to other users, for the socket on which a worker calls itself
     tally: Tally
     log_level: str
 
@@ -75,7 +80,9 @@ class Worker:
     async def _serve(self, number: int, report: Connection) -> None:
         service, cells = self.service, self.tally.row(number)
         name, methods = service.descriptor.full_name, list(service.descriptor.methods_by_name)
-        calls = Calls(methods, self.listener.token, cells)
+        own_address = f"unix:{self.private_folder}/{os.getpid()}"
+        backlog = Backlog(grpc.aio.insecure_channel(own_address, [("grpc.enable_http_proxy", 0)]))
+        calls = Calls(methods, self.listener.token, cells, backlog)
         async with service.running(calls, cells) as handlers:
             server = grpc.aio.server(
                 handlers=[grpc.method_handlers_generic_handler(name, handlers)],
@@ -83,6 +90,7 @@ class Worker:
             )
             checks = await _add_standard_services(server, name)
             self.listener.attach(server, self.address)
+            server.add_insecure_port(own_address)
             stop = _told_to_stop()
             gc.collect()
             gc.freeze()  # or each full collection would stall calls to walk numba's objects
@@ -101,8 +109,8 @@ class Worker:
         return [
             ("grpc.so_reuseport", int(self.shares_port)),
             ("grpc.max_receive_message_length", self.service.max_request_bytes),
-            ("grpc.server.max_pending_requests", MAX_PENDING_CALLS),
-            ("grpc.server.max_pending_requests_hard_limit", MAX_PENDING_CALLS),
+            ("grpc.server.max_pending_requests", self.service.max_pending_calls),
+            ("grpc.server.max_pending_requests_hard_limit", self.service.max_pending_calls),
             ("grpc.enable_channelz", 0),
             ("grpc.http2.bdp_probe", 0),  # its pings would wake a phone's radio
         ]

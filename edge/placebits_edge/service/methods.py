@@ -29,7 +29,7 @@ class Methods:
     def __init__(self, client: AsyncClient, calls: Calls, cells: Cells, max_wait_s: float) -> None:
         self._client, self._calls = client, calls
         self._frames, self._uplink_bits = cells["frames"], cells["uplink_bits"]
-        self._lane = Lane(max_wait_s, unit_s=0.1, width=cpu_count())
+        self._lane = Lane(calls.backlog, max_wait_s, unit_s=0.1, width=cpu_count())
         self._threads = ThreadPoolExecutor(cpu_count())
 
     def handlers(self) -> Handlers:

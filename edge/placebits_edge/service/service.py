@@ -27,6 +27,7 @@ class EdgeService:
 
     descriptor: ClassVar[ServiceDescriptor] = pb.DESCRIPTOR.services_by_name["EdgeService"]
     max_request_bytes: ClassVar[int] = 64 * 2**20
+    max_pending_calls: ClassVar[int] = 1000
     metrics: ClassVar[Sequence[Family]] = (
         Family(
             "frames", "counter", "Frames of streams.", {"fate": ["sent", "unchanged", "overtaken"]}
