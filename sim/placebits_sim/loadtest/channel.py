@@ -52,25 +52,24 @@ class Channel(Generic[Ticket]):
             pause_s = 0 if connection.greeted.is_set() else RECONNECT_PAUSE_S
             connection = self._connections[turn] = self._connect(pause_s)
         connection.send(call)
-        self._flush_soon(connection)
+        self._unflushed.add(connection)
 
     def cancel(self, call: Call[Ticket]) -> None:
         assert call.connection
         call.connection.cancel(call)
-        self._flush_soon(call.connection)
+        self._unflushed.add(call.connection)
 
-    def _flush_soon(self, connection: Connection[Ticket]) -> None:
-        """Calls that fall due together share a write."""
-        if not self._unflushed:
-            asyncio.get_running_loop().call_soon(self._flush)
-        self._unflushed.add(connection)
-
-    def _flush(self) -> None:
+    def flush(self) -> None:
+        """Write what has been sent or cancelled, so that calls due together share a write."""
         while self._unflushed:
             self._unflushed.pop().flush()
 
+    def _send_again(self, call: Call[Ticket]) -> None:
+        self.send(call)
+        asyncio.get_running_loop().call_soon(self.flush)
+
     def _connect(self, pause_s: float) -> Connection[Ticket]:
-        connection = Connection(self._ended, self.send)
+        connection = Connection(self._ended, self._send_again)
         task = asyncio.create_task(self._dial(connection, pause_s))
         self._connecting.add(task)
         task.add_done_callback(self._connecting.remove)

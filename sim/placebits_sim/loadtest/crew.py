@@ -4,9 +4,8 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
 from multiprocessing import Pipe
 from queue import SimpleQueue
 from threading import Lock, Thread
@@ -81,7 +80,7 @@ class Crew:
         with ExitStack() as stack:
             stack.callback(self._phone.shutdown, wait=False, cancel_futures=True)
             for _ in range(setup.shares):
-                self._members.append(_Member(partial(self._phone.submit, self._renew)))
+                self._members.append(_Member(self._on_stale))
                 stack.callback(self._members[-1].end)
             for share, member in enumerate(self._members):
                 member.tell(each._replace(share=share))
@@ -97,20 +96,20 @@ class Crew:
         collecting = collector.submit(self._collect, plan, ledger)
         collector.shutdown(wait=False)
         try:
-            collecting.result()
+            _result(collecting)
         except KeyboardInterrupt:
             self.interrupted = True
             ledger.stopped_s = max(monotonic() - plan.start_s, HEAD_START_S)
             for member in self._members:
                 member.tell(Stop())
-            collecting.result()
+            _result(collecting)
         return ledger
 
     def ask_again(self, numbers: set[int]) -> None:
         """After a run, to tell answers that the load changed from those that a new index did."""
         try:
             for number in numbers:
-                self._phone.submit(self.workload.ask_again, number).result()
+                _result(self._phone.submit(self.workload.ask_again, number))
         except KeyboardInterrupt:
             self.interrupted = True
         except PlacebitsError:
@@ -126,9 +125,19 @@ class Crew:
             self._watch(ledger)
             running = {share: running[share] for share in reports if not reports[share].final}
 
+    def _on_stale(self, member: _Member, stale: Stale) -> None:
+        self._phone.submit(self._renew, member, stale)
+
     def _renew(self, member: _Member, stale: Stale) -> None:
         encoded = self.workload.encoded
         if encoded[stale.number] == stale.encoded:  # or another process has asked already
             with suppress(PlacebitsError):  # the sender counts it if it goes on failing
                 self.workload.ask_again(stale.number)
         member.tell(Renewed(stale.number, encoded[stale.number]))
+
+
+def _result(future: Future[None]) -> None:
+    """Once polars is imported, Ctrl-C no longer breaks into a wait that has no timeout."""
+    while not future.done():
+        wait([future], timeout=1)
+    future.result()

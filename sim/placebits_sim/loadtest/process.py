@@ -6,7 +6,6 @@ import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
 from multiprocessing.connection import Connection
 from threading import Thread
 
@@ -18,7 +17,11 @@ from placebits_sim.loadtest.sender import Sender
 
 async def serve(pipe: Connection) -> None:
     """Threads work the pipe, so that a busy parent never holds up the schedule."""
-    tell = partial(ThreadPoolExecutor(1).submit, pipe.send)
+    writer = ThreadPoolExecutor(1)
+
+    def tell(message: object) -> None:
+        writer.submit(pipe.send, message)
+
     sender, loop = Sender(pipe.recv(), tell), asyncio.get_running_loop()
     plans: asyncio.Queue[Plan] = asyncio.Queue()
 

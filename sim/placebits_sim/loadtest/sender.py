@@ -84,6 +84,7 @@ class Sender:
             elif not self._unfinished and (self._stopped or now_s >= end_s):
                 break
             self._cancel_sent_before(now_s - self._setup.timeout_s, TIMED_OUT)
+            self.channel.flush()
             if now_s >= report_s:
                 self._send_report(final=False)
                 report_s += REPORT_EVERY_S
@@ -91,6 +92,7 @@ class Sender:
             behind = wait_s < 0 and not self._stopped
             await asyncio.sleep(0 if behind else min(max(wait_s - TICK_S, TICK_S), LONGEST_SLEEP_S))
         self._give_up()
+        self.channel.flush()
         self._send_report(final=True)
 
     def stop(self) -> None:
@@ -197,7 +199,8 @@ class Sender:
         for number in errand.numbers:
             if number in self._parked:
                 return self._parked[number].append(errand)
-        return self._send(errand)
+        self._send(errand)
+        return self.channel.flush()
 
     def _cancel_sent_before(self, time_s: float, failure: Failure) -> None:
         while (call := next(iter(self._in_flight), None)) and call.ticket.sent_s <= time_s:
