@@ -1,8 +1,9 @@
 """All parallel work goes through here, so that one executor can stand in for another."""
 
+import signal
+import sys
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import loky
 
@@ -11,25 +12,38 @@ from placebits_core.progress import with_progress
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-# A worker a core leaves no core for the libraries' own thread pools.
-ONE_THREAD = dict.fromkeys(
-    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM", "POLARS_MAX_THREADS"], "1"
-)
-# glibc would hand SIFT's pyramid back to the kernel after each photo, and fault it in again.
-KEEP_MEMORY = dict.fromkeys(["MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"], str(2**27))
+WORKER_ENVIRONMENT = {
+    # A worker a core leaves no core for the libraries' own thread pools.
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "OPENCV_FOR_THREADS_NUM": "1",
+    "POLARS_MAX_THREADS": "1",
+    # glibc would hand SIFT's pyramid back to the kernel after each photo, and fault it in again.
+    "MALLOC_MMAP_THRESHOLD_": str(2**27),
+    "MALLOC_TRIM_THRESHOLD_": str(2**27),
+    # loky takes a worker that has grown by 300 MB for a leak, and a city's region needs more.
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e12",
+}
 
 
-def all_cores() -> Executor:
-    """Worker processes, kept between calls. Unlike the standard pool's, they never re-run the
-    user's script."""
-    executor: Executor = loky.get_reusable_executor(env=ONE_THREAD | KEEP_MEMORY, timeout=60)
-    return executor
+def all_cores() -> Any:
+    """A `concurrent.futures` executor whose workers are kept between calls and, unlike the
+    standard one's, never re-run the user's script."""
+    return loky.get_reusable_executor(env=WORKER_ENVIRONMENT, timeout=60)
 
 
 def in_parallel(
     work: Callable[[Task], Result], tasks: Sequence[Task], title: str, chunk: int = 1
 ) -> Iterator[Result]:
     """The results of `work`, in the order of the tasks. Give small tasks out in chunks."""
-    inline = len(tasks) <= 1  # not worth starting a process for
-    results = map(work, tasks) if inline else all_cores().map(work, tasks, chunksize=chunk)
-    return iter(with_progress(results, title, len(tasks)))
+    if len(tasks) <= chunk:  # not worth starting a process for
+        yield from with_progress(map(work, tasks), title, len(tasks))
+        return
+    if sys.platform != "win32":  # importing polars makes Ctrl-C resume a wait, not end it
+        signal.siginterrupt(signal.SIGINT, True)
+    executor = all_cores()
+    try:
+        yield from with_progress(executor.map(work, tasks, chunksize=chunk), title, len(tasks))
+    except KeyboardInterrupt:
+        executor.shutdown(kill_workers=True)
+        raise
