@@ -12,12 +12,11 @@ from placebits_core.progress import with_progress
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-WORKER_ENVIRONMENT = {
-    # A worker a core leaves no core for the libraries' own thread pools.
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-    "OPENCV_FOR_THREADS_NUM": "1",
-    "POLARS_MAX_THREADS": "1",
+# A worker a core leaves no core for the libraries' own thread pools.
+ONE_THREAD = dict.fromkeys(
+    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM", "POLARS_MAX_THREADS"], "1"
+)
+WORKER_ENVIRONMENT = ONE_THREAD | {
     # glibc would hand SIFT's pyramid back to the kernel after each photo, and fault it in again.
     "MALLOC_MMAP_THRESHOLD_": str(2**27),
     "MALLOC_TRIM_THRESHOLD_": str(2**27),
