@@ -1,7 +1,8 @@
 """All that some phones will have to do, in order: take a photo, or look at a new position."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from mmap import mmap
 from struct import Struct
 from typing import Any
@@ -44,9 +45,12 @@ class Agenda:
     firsts: list[int]  # each phone's first item, and then the end
     surroundings: list[Surroundings]
 
-    def of(self, row: int) -> Iterator[tuple[int, tuple[Any, ...]]]:
-        first, end = self.firsts[row : row + 2]
-        return enumerate(_FOR_THE_PHONE.iter_unpack(self.items[first:end].data.cast("B")), first)
+    def read(self, item: int) -> tuple[Any, ...]:
+        return _FOR_THE_PHONE.unpack_from(self._bytes, item * _FOR_THE_PHONE.size)
+
+    @cached_property
+    def _bytes(self) -> memoryview:
+        return self.items.data.cast("B")
 
 
 def plan(journeys: Journeys, finders: Mapping[bytes, RegionFinder], radius_m: float) -> Agenda:

@@ -71,7 +71,7 @@ class Routes:
 
 
 def walks(fleet: Fleet, sights: Sights, draws: Draws, until_s: float) -> Routes:
-    """Each phone stays a while at a sight, then walks straight to one of the nearest others."""
+    """Each phone stays a while at a sight, then walks straight to another, usually a near one."""
     neighbours, phones = sights.neighbours(fleet.walk.choices), len(draws.phones)
     sight = (draws.uniform("first sight")[:, 0] * len(sights.places)).astype(int)
     arrival_s, times_s, places = np.zeros(phones), [], []
@@ -82,7 +82,9 @@ def walks(fleet: Fleet, sights: Sights, draws: Draws, until_s: float) -> Routes:
         if departure_s.min() > until_s:
             break
         choice = draws.uniform("next sight", first=leg)[:, 0] * neighbours.shape[1]
-        sight = neighbours[sight, choice.astype(int)]
+        anywhere = draws.uniform("far sight", first=leg)[:, 0] * len(sights.places)
+        roams = draws.uniform("roaming", first=leg)[:, 0] < fleet.walk.roaming
+        sight = np.where(roams, anywhere.astype(int), neighbours[sight, choice.astype(int)])
         arrival_s = departure_s + abs(sights.places[sight] - places[-1]) / fleet.speed_m_per_s
     paths = Paths.of(list(np.column_stack(times_s)), list(np.column_stack(places)))
     return Routes(paths, np.arange(phones), np.zeros(phones), "stay")

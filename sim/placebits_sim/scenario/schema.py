@@ -29,6 +29,8 @@ class Walk(Section):
     """The mean stay at each."""
     choices: int = Field(6, ge=1, le=1000)
     """The next place is one of this many nearest."""
+    roaming: Share = Field(0.02, le=1)
+    """The share of walks that go to any place, however far."""
 
 
 class Location(Section):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -23,6 +24,7 @@ from placebits_sim.simulation.logbook import Logbook
 from placebits_sim.simulation.meter import Meter
 from placebits_sim.simulation.setting import Setting
 from placebits_sim.simulation.storage import CountingStorage
+from placebits_sim.simulation.work import rehearse
 from placebits_sim.simulation.world import World
 
 STEPS_A_COHORT = 200_000  # of fixes or queries
@@ -38,9 +40,10 @@ class FleetInputs:
     replays: list[tuple[Capacity, Capacity]]
 
     @classmethod
-    def read(cls, fleet: Fleet, first_phone: int, setting: Setting) -> "FleetInputs":
+    def read(cls, fleet: Fleet, first_phone: int, setting: Setting) -> Self:
         traces = recorded_paths(fleet, setting.sights) if fleet.trace_files else None
         replays = read_replay(fleet.link.replay) if fleet.link.replay else []
+        rehearse(fleet, setting)
         return cls(fleet, first_phone, traces, replays)
 
     def journeys(self, phones: range, setting: Setting, seed: int, until_s: float) -> Journeys:

@@ -14,7 +14,6 @@ from placebits_sim.network.shared_link import SAME_INSTANT_S, SharedLink
 from placebits_sim.network.wire import DOWN, UP, handshake_bytes, message_bytes, packet_bytes
 from placebits_sim.scenario import Fleet
 from placebits_sim.simulation.meter import CONNECT, DOWNLINK, PROMOTE, QUEUE, SERVICE, UPLINK, Meter
-from placebits_sim.simulation.work import Reply
 from placebits_sim.simulation.world import World
 
 REFUSAL_BYTES = 40  # a status and a few words
@@ -56,7 +55,8 @@ class Connection:
         self._open_until_s = self._deadline_s = -math.inf
         self._called: tuple[type, ...] = ()
 
-    def call(self, request: Request, photo: int) -> Generator[Event, Any, Reply]:
+    def call(self, request: Request, photo: int) -> Generator[Event, Any, tuple[Any, int]]:
+        """The response, and the number of its verdict."""
         shared, meter = self._shared, self._meter
         kind, data = type(request), request.SerializeToString()
         self._deadline_s = deadline_s = meter.now_s + shared.deadline_s
@@ -78,8 +78,8 @@ class Connection:
         meter.seconds[QUEUE] += start_s - arrival_s
         meter.seconds[SERVICE] += meter.now_s - start_s
 
-        yield from self._send(shared.packets(kind, reply.size, DOWN, False), DOWN, DOWNLINK)
-        return reply
+        yield from self._send(shared.packets(kind, len(reply.data), DOWN, False), DOWN, DOWNLINK)
+        return reply.parse(reply.data), reply.verdict
 
     def _connect(self) -> Generator[Event, Any, None]:
         self._called = ()

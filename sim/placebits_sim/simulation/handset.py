@@ -7,11 +7,11 @@ from collections.abc import Generator
 from contextlib import suppress
 from typing import Any
 
-from simpy import Event
+from simpy import Event, Timeout
 
 from placebits_core.geography import Fix
 from placebits_core.stages import Stage
-from placebits_edge.phone import Phone
+from placebits_edge.phone import Phone, StaleError
 from placebits_edge.settings import DownloadPolicy
 from placebits_edge.steps import Compute, Exchange, LinkError, Request, Result, Wait
 from placebits_proto import services_pb2 as pb
@@ -43,7 +43,10 @@ class Habits:
 
     def __init__(self, world: World, fleet: Fleet) -> None:
         workload = fleet.workload
-        self.photos = world.setting.descriptions
+        self.env, self.photos = world.env, world.setting.descriptions
+        # A phone that runs ahead holds a half-made query in memory while it waits. The few long
+        # waits are half of all waiting, so it is worth an event to sleep through those first.
+        self.long_wait_s = 1.7 * fleet.query_interval_s
         self.processor = Processor(fleet, world.setting, world.memoise)
         self.accuracy_m, self.top, self.thumbnails = accuracy_m(fleet), 0, fleet.thumbnails
         if fleet.matches != Fleet.model_fields["matches"].default:  # which costs no bytes to ask
@@ -72,7 +75,10 @@ class Handset:
     def live(self, agenda: Agenda, row: int, logbook: Logbook) -> Process[None]:
         meter, habits, phone = self.meter, self._habits, self._phone
         with suppress(SwitchedOff):
-            for item, (time_s, overtaken_s, photo, around, lat, lon) in agenda.of(row):
+            for item in range(*agenda.firsts[row : row + 2]):
+                time_s, overtaken_s, photo, around, lat, lon = agenda.read(item)
+                if time_s > meter.now_s + habits.long_wait_s:
+                    yield Timeout(habits.env, time_s - habits.env.now)
                 if time_s > meter.now_s:
                     meter.rest_until(time_s)
                 meter.seconds = NO_TIME[:]
@@ -103,11 +109,13 @@ class Handset:
             habits.photos[photo], fix, habits.top, habits.thumbnails, region
         )
         try:
-            return COMPLETED, (yield from self._drive(asking, photo)).bits
-        except LinkError as failure:
-            return FAILED[failure.reason if isinstance(failure, CallError) else "stale"], 0
-        finally:
-            self.meter.check()
+            outcome, bits = COMPLETED, (yield from self._drive(asking, photo)).bits
+        except CallError as failure:
+            outcome, bits = FAILED[failure.reason], 0
+        except StaleError:
+            outcome, bits = FAILED["stale"], 0
+        self.meter.check()
+        return outcome, bits
 
     def _drive(self, exchange: Exchange[Result], photo: int = MOVE) -> Process[Result]:
         meter, processor, stages = self.meter, self._habits.processor, NO_STAGES
@@ -117,7 +125,7 @@ class Handset:
                 began_s, seconds = meter.now_s, meter.seconds[:]
                 try:
                     if isinstance(step, pb.SearchRequest):
-                        result, _, _, self._verdict = yield from self._connection.call(step, photo)
+                        result, self._verdict = yield from self._connection.call(step, photo)
                     elif isinstance(step, Compute):
                         result, busy_s, joules, stages = processor.known.get(
                             (step, stages)
@@ -143,11 +151,11 @@ class Handset:
 
     def _download(self, request: Request) -> Process[Any]:
         before = self.meter.traffic[DOWN]
-        reply = yield from self._connection.call(request, MOVE)
+        response, _ = yield from self._connection.call(request, MOVE)
         self.download_bytes += self.meter.traffic[DOWN] - before
-        if isinstance(request, pb.GetCodebookRequest) and not reply.response.stale:
+        if isinstance(request, pb.GetCodebookRequest) and not response.stale:
             self.codebook_downloads += 1
-        return reply.response
+        return response
 
     def _in_background(self, exchange: Exchange[None]) -> Process[None]:
         """If this fails, the next query fetches what it lacks."""

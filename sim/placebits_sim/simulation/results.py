@@ -15,6 +15,7 @@ from placebits_sim.scenario import Scenario
 
 FORMAT = 1
 KIND = "simulation"
+ROWS = 32_768  # in a Parquet row group: larger ones take far more memory to write
 
 # Where a query's time goes. A row's `wait_s` and the rest add up to its latency.
 STAGES = (
@@ -37,7 +38,6 @@ FAILURES = ("deadline", "no-coverage", "overloaded", "cloud-down", "stale", "ove
 Names = pl.Categorical()
 _PHONE: dict[str, Any] = {"fleet": Names, "phone": pl.Int32}
 _DEGREES: dict[str, Any] = {"lat": pl.Float64, "lon": pl.Float64}
-_TRAFFIC: dict[str, Any] = {"uplink_bytes": pl.Int64, "downlink_bytes": pl.Int64}
 
 TABLES: dict[str, dict[str, Any]] = {
     "queries": {
@@ -55,7 +55,8 @@ TABLES: dict[str, dict[str, Any]] = {
         **{f"{stage}_s": pl.Float32 for stage in STAGES},
         "joules": pl.Float32,  # with its tail, until the phone next does something
         "bits": pl.Int32,
-        **_TRAFFIC,
+        "uplink_bytes": pl.Int64,
+        "downlink_bytes": pl.Int64,
         "answer": Names,
         "unknown": pl.Boolean,
         "scored": pl.Boolean,
@@ -74,7 +75,8 @@ TABLES: dict[str, dict[str, Any]] = {
         "download_bytes": pl.Int64,  # on the wire, of catalogs, models and codebooks
         "region_changes": pl.Int32,
         "handovers": pl.Int32,
-        **_TRAFFIC,
+        "uplink_bytes": pl.Int64,
+        "downlink_bytes": pl.Int64,
     },
     # Every phone at evenly spaced times. Joules are those spent so far.
     "energy": {**_PHONE, "time_s": pl.Float32, "joules": pl.Float32, "battery_pct": pl.Float32},
@@ -153,7 +155,8 @@ class Run:
             if self.scenario.tables == "csv":
                 write_csv(getattr(self, name), folder / f"{name}.csv")
             else:
-                getattr(self, name).write_parquet(folder / f"{name}.parquet", compression="snappy")
+                path = folder / f"{name}.parquet"
+                getattr(self, name).write_parquet(path, compression="snappy", row_group_size=ROWS)
         written = yaml.safe_dump(self.scenario.written(), sort_keys=False, allow_unicode=True)
         write_atomically(folder / "resolved.yaml", written.encode())
         write_atomically(folder / "summary.json", json.dumps(self.summary(), indent=2).encode())

@@ -14,7 +14,7 @@ from placebits_cloud.index.index import Index
 from placebits_core.collection import PhotoRecord, read_queries
 from placebits_core.description import Description
 from placebits_core.errors import PlacebitsError, UnreadablePhotoError
-from placebits_core.files import cache_folder
+from placebits_core.files import MARKER, cache_folder
 from placebits_core.names import name_of
 from placebits_core.stages import Stage
 from placebits_sim.mobility.sights import Sights
@@ -30,6 +30,7 @@ class Setting:
     indexes: list[Index]  # the first, and then one for each update
     photos: list[PhotoRecord]
     megapixels: list[float]  # of each, as the phone works on it
+    generated: bool
 
     @classmethod
     def open(cls, scenario: Scenario) -> Self:
@@ -45,7 +46,9 @@ class Setting:
         sizes = {photo: size for photo in read_queries(manifest) if (size := _megapixels(photo))}
         if not sizes:
             raise PlacebitsError(f"No query photo of {manifest} can be read.")
-        return cls(indexes, list(sizes), list(sizes.values()))
+        marker = manifest.with_name(MARKER)
+        generated = marker.is_file() and marker.read_text().strip() == "city"
+        return cls(indexes, list(sizes), list(sizes.values()), generated)
 
     @cached_property
     def sights(self) -> Sights:

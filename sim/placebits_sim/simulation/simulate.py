@@ -3,6 +3,7 @@
 import gc
 import logging
 import platform
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -67,7 +68,7 @@ def simulate(
     run = Run(
         scenario,
         _versions(setting),
-        generated=scenario.index is None,
+        generated=setting.generated,
         notes=notes,
         fleets=dict(zip((fleet.name for fleet in scenario.fleets), summaries, strict=True)),
         outlines=outlines_table(setting),
@@ -113,6 +114,7 @@ def _result(world: World, inputs: FleetInputs, cohorts: list[Cohort]) -> FleetRe
     scenario, setting, tabulator = world.scenario, world.setting, Tabulator(world, inputs.fleet)
     # Each cohort's memory is given back before the next one's rows are made.
     tables = _joined([tabulator.tables(cohorts.pop(0)) for _ in range(len(cohorts))])
+    _give_back_memory()
     summary = summarise(scenario, setting, inputs.fleet, tables["queries"], tables["phones"])
     return summary, tables | {"paths": paths_table(scenario, setting, inputs)}
 
@@ -161,6 +163,12 @@ def _collecting_seldom() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(*thresholds)
+
+
+def _give_back_memory() -> None:
+    """A few objects left in Python's caches would pin all the memory that the queries used."""
+    getattr(sys, "_clear_internal_caches", sys._clear_type_cache)()
+    gc.collect()
 
 
 def _versions(setting: Setting) -> dict[str, str]:

@@ -32,14 +32,14 @@ def summarise(
     def mean(column: str) -> float | None:
         return float(queries[column].to_numpy()[done].mean(dtype=float)) if completed else None
 
-    latencies_s = queries["latency_s"].drop_nulls().to_numpy()
+    latencies_s = queries["latency_s"].to_numpy()[done]
     p50, p95, p99 = np.percentile(latencies_s, [50, 95, 99]).tolist() if completed else [None] * 3
     joules = {part: total[f"{part}_j"] for part in PARTS}
     drain = (
         100 * total["joules_total"] / fleet.device.capacity_j / (total["on_s"] / 3600 or math.inf)
     )
-    sample = queries.select("photo", "fix_lat", "fix_lon").filter(queries["scored"])
-    sample = sample.gather_every(math.ceil(scored / YARDSTICK_QUERIES) or 1)
+    rows = np.flatnonzero(queries["scored"])[:: math.ceil(scored / YARDSTICK_QUERIES) or 1]
+    sample = queries.select("photo", "fix_lat", "fix_lon")[rows]
     return FleetSummary(
         codec=setting.indexes[0].codec(fleet.codec),
         phones=fleet.phones,

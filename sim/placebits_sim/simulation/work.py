@@ -1,20 +1,25 @@
 """The real work of a fleet's queries, each piece done once and charged every time."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
+from google.protobuf.message import Message
 
 from placebits_cloud.cloud import Cloud
 from placebits_core.stages import Stage
-from placebits_edge.steps import Compute, Request
+from placebits_edge.phone import Phone
+from placebits_edge.settings import PhoneSettings
+from placebits_edge.steps import Compute, Request, drive
 from placebits_proto import services_pb2 as pb
+from placebits_sim.in_process import InstalledModels
 from placebits_sim.scenario import Fleet, Scenario
 from placebits_sim.simulation.setting import Setting
 from placebits_sim.truth import is_right
 
 REMEMBERED_BYTES = 100_000_000  # of replies
-REPLY_OVERHEAD_BYTES = 1500  # in memory, beyond its size on the wire
+REPLY_OVERHEAD_BYTES = 350  # in memory, beyond its size on the wire
 
 Respond = Callable[[Request], Any]
 
@@ -51,6 +56,14 @@ class Processor:
         return computed
 
 
+def rehearse(fleet: Fleet, setting: Setting) -> None:
+    """Make one query, so that a stage that the device has no time for is found before the run."""
+    cloud, processor = Cloud(setting.indexes[0]), Processor(fleet, setting)
+    phone = Phone(PhoneSettings(fleet.codec), InstalledModels(cloud))
+    asking = phone.identify(setting.descriptions[0], None)
+    drive(asking, cloud.respond, lambda step: processor.compute(step, 0, frozenset()).code)
+
+
 class Verdict(NamedTuple):
     answer: str | None
     unknown: bool
@@ -58,10 +71,15 @@ class Verdict(NamedTuple):
 
 
 class Reply(NamedTuple):
-    response: Any
-    size: int
+    parse: Callable[[bytes], Any]
+    data: bytes  # a fifth of the memory that the parsed message takes
     service_s: float
     verdict: int  # its number, for a search
+
+
+@cache
+def _parser(kind: type[Message]) -> Callable[[bytes], Any]:
+    return kind.FromString
 
 
 class Answers:
@@ -94,13 +112,14 @@ class Answers:
                 self.forget()
             if self._memoise:
                 self._known[key] = reply
-                self._known_bytes += reply.size + REPLY_OVERHEAD_BYTES
+                self._known_bytes += len(reply.data) + REPLY_OVERHEAD_BYTES
         return reply
 
     def _fresh(self, request: Request, photo: int) -> Reply:
         response, profile = self._respond(request), self._scenario.cloud
+        parse, data = _parser(type(response)), response.SerializeToString()
         if not isinstance(request, pb.SearchRequest):
-            return Reply(response, response.ByteSize(), profile.download_s, 0)
+            return Reply(parse, data, profile.download_s, 0)
         shard, service_s = self._cloud.shard(request.codebook), profile.search_s
         for stage in shard.codebook.coder.cloud_stages if shard else ():
             service_s += self._setting.seconds(profile.stages, stage, photo, "The cloud")
@@ -111,4 +130,4 @@ class Answers:
             is_right(self._setting.photos[photo], best, self._scenario.within_m),
         )
         number = self.verdicts.setdefault(verdict, len(self.verdicts))
-        return Reply(response, response.ByteSize(), service_s, number)
+        return Reply(parse, data, service_s, number)
