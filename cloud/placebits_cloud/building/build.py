@@ -4,12 +4,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import polars as pl
 from filelock import FileLock, Timeout
+from scipy import sparse
 
-from placebits_cloud.building.describing import describe
+from placebits_cloud.building.describing import describe, stored_model
 from placebits_cloud.building.models import complete_models, given_models
 from placebits_cloud.building.options import BuildOptions
 from placebits_cloud.building.teaching import Assignment, learn_shard, rehearse_shard
@@ -25,6 +27,7 @@ from placebits_core.collection import read_references
 from placebits_core.errors import PlacebitsError
 from placebits_core.files import claim_folder
 from placebits_core.parallel import in_parallel
+from placebits_core.vocabulary import Vocabulary
 from placebits_proto import codebook_pb2 as pb
 
 REHEARSED_PHOTOS = 4000  # regions are drawn for calibration until they hold this many
@@ -45,26 +48,34 @@ def build_index(source: Path, folder: Path, options: BuildOptions) -> Built:
         vocabulary_file = store.put(vocabulary.to_bytes(), ".pb")
         embedder_file = store.put(embedder.to_bytes(), ".pb") if embedder else None
         photos, skipped = describe(records, store, vocabulary_file, embedder_file)
+        return Built(learn_index(folder, photos, vocabulary_file, embedder_file, options), skipped)
 
-        counts = photos.word_counts(vocabulary.size)
-        idf = inverse_document_frequency(counts)
-        atlas = learn_atlas(photos, tf_idf(counts, idf), options.regions)
-        codecs = options.codec_entries(located=bool(photos.located.any()))
-        catalog = pb.Catalog(codecs=list(codecs), atlas=atlas.to_message())
-        manifest = Manifest(
-            seed=options.seed,
-            use_labels=options.use_labels,
-            features=Path(options.features).name,
-            catalog=store.put(catalog.SerializeToString(), ".pb"),
-            vocabulary=vocabulary_file,
-            embedder=embedder_file,
-            idf=store.put_array(idf),
-            codecs=codecs,
-            regions=store_regions(store, atlas, photos),
-        )
-        index = _calibrated(with_shards(Index(folder, manifest)))
-        index.manifest.publish(folder)
-    return Built(index, skipped)
+
+def learn_index(
+    folder: Path, photos: References, vocabulary: str, embedder: str | None, options: BuildOptions
+) -> Index:
+    """Publish an index of photos already described, by models already among the folder's files."""
+    store = Store(folder)
+    counts = photos.word_counts(cast(Vocabulary, stored_model(store, vocabulary)).size)
+    idf = inverse_document_frequency(counts)
+    looks = tf_idf(counts, idf) if options.visual_regions else sparse.csr_array(counts.shape)
+    atlas = learn_atlas(photos, looks, options.regions)
+    codecs = options.codec_entries(located=bool(photos.located.any()))
+    catalog = pb.Catalog(codecs=list(codecs), atlas=atlas.to_message())
+    manifest = Manifest(
+        seed=options.seed,
+        use_labels=options.use_labels,
+        features=Path(options.features).name,
+        catalog=store.put(catalog.SerializeToString(), ".pb"),
+        vocabulary=vocabulary,
+        embedder=embedder,
+        idf=store.put_array(idf),
+        codecs=codecs,
+        regions=store_regions(store, atlas, photos),
+    )
+    index = _calibrated(with_shards(Index(folder, manifest)))
+    index.manifest.publish(folder)
+    return index
 
 
 @contextmanager

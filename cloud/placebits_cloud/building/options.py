@@ -26,6 +26,8 @@ class BuildOptions:
     seed: int = 0
     sampling: str = "detector"
     words: int | None = None  # the most that the vocabulary may have
+    yardsticks: bool = True  # whether the codecs that cost almost nothing are built too
+    visual_regions: bool = True  # False draws the regions by position alone
 
     def __post_init__(self) -> None:
         if self.regions is not None and self.regions < 1:
@@ -58,7 +60,7 @@ class BuildOptions:
             for entry in asked
         }
         free = {name: self._entry(name) for name in ALWAYS_BUILT if located or name != "gps"}
-        return entries | free
+        return entries | free if self.yardsticks else entries
 
     def _entry(self, codec: str) -> CodecEntry:
         name, colon, given = codec.strip().lower().partition(":")
