@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
+from typing import cast
 
 import yaml
 
@@ -39,15 +40,12 @@ def parse_axes(options: Iterable[str]) -> dict[str, list[str]]:
             raise PlacebitsError(f"{origin}: {key} is varied twice. Give all its values at once.")
         listed = f"[{values}]"
         Document.parse(listed, origin)  # for its errors; the values are kept as they were typed
-        if not isinstance(root := yaml.compose(listed, yaml.SafeLoader), yaml.SequenceNode):
-            raise PlacebitsError(f"{origin}: a bracket is closed that was not opened.")
+        root = cast(yaml.SequenceNode, yaml.compose(listed, yaml.SafeLoader))
         axes[key] = [listed[item.start_mark.index : item.end_mark.index] for item in root.value]
     return axes
 
 
-def plan(
-    path: Path | str, axes: Axes, replications: int, overrides: Sequence[str]
-) -> list[Variant]:
+def plan(path: Path, axes: Axes, replications: int, overrides: Sequence[str]) -> list[Variant]:
     """Every combination of the values, with the last key changing fastest."""
     spelt = {key: [str(value) for value in values] for key, values in axes.items()}
     _check_axes(spelt)
@@ -65,7 +63,7 @@ def plan(
     return variants
 
 
-def _variant(path: Path | str, values: dict[str, str], overrides: Sequence[str]) -> Variant:
+def _variant(path: Path, values: dict[str, str], overrides: Sequence[str]) -> Variant:
     settings = [f"{key}={value}" for key, value in values.items()]
     try:
         return Variant(values, load_scenario(path, [*overrides, *settings]))
@@ -76,6 +74,8 @@ def _variant(path: Path | str, values: dict[str, str], overrides: Sequence[str])
 
 
 def _check_axes(axes: dict[str, list[str]]) -> None:
+    if not axes:
+        raise PlacebitsError("A sweep needs a key to vary, as in --vary phones=100,300,1000.")
     for key, values in axes.items():
         if key == "seed":
             raise PlacebitsError("--vary seed: use --replications, and --set seed for the first.")

@@ -12,6 +12,7 @@ from placebits_core.names import name_of
 from placebits_core.parallel import in_parallel
 from placebits_sim.report.sweep import write_report
 from placebits_sim.scenario import Scenario
+from placebits_sim.scenario_shelf import find_scenario
 from placebits_sim.simulation.cohorts import FleetInputs
 from placebits_sim.simulation.setting import Setting
 from placebits_sim.simulation.simulate import LIBRARIES, REPORT, simulate
@@ -33,7 +34,7 @@ def run_sweep(
     overrides: Sequence[str] = (),
 ) -> Sweep:
     """Simulate every combination of the values in `axes`, and write tables and a report."""
-    variants = plan(scenario, axes, replications, overrides)
+    variants = plan(find_scenario(scenario), axes, replications, overrides)
     folder = claim_folder(Path(out), KIND)
     tasks = _tasks(variants, replications, folder)
     for output in OUTPUTS:  # an interrupted sweep must not leave another's results on show
