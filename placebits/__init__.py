@@ -1,1 +1,14 @@
-"""Landmark search from a phone in a few dozen bits."""
+"""Landmark search from a phone in a few dozen bits. The Python API is that of `placebits.api`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from placebits.api import *  # noqa: F403
+else:
+
+    def __getattr__(name: str) -> object:
+        # Loaded on first use, since the command line lives here too and its help must be instant.
+        if name.startswith("_") and name != "__all__":
+            raise AttributeError(name)
+        return getattr(import_module("placebits.api"), name)

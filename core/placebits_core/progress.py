@@ -14,3 +14,8 @@ def with_progress(items: Iterable[Item], title: str, total: int | None = None) -
     from rich.progress import track
 
     return track(items, f"{title:<28}", total, console=Console(stderr=True), transient=True)
+
+
+def announce(step: str) -> None:
+    if sys.stderr.isatty():
+        print(step, file=sys.stderr)

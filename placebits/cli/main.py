@@ -4,7 +4,20 @@ import sys
 
 import typer
 
+from placebits.cli.add import add
+from placebits.cli.build import build
+from placebits.cli.calibrate import calibrate
+from placebits.cli.demo import demo
+from placebits.cli.evaluate import evaluate
+from placebits.cli.info import info
+from placebits.cli.loadtest import loadtest
 from placebits.cli.output import note
+from placebits.cli.remove import remove
+from placebits.cli.scenarios import scenarios
+from placebits.cli.search import search
+from placebits.cli.serve import serve
+from placebits.cli.simulate import simulate
+from placebits.cli.sweep import sweep
 from placebits_core.errors import PlacebitsError
 
 app = typer.Typer(
@@ -14,6 +27,22 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+for command in (
+    demo,
+    build,
+    add,
+    remove,
+    info,
+    search,
+    evaluate,
+    simulate,
+    sweep,
+    scenarios,
+    calibrate,
+    loadtest,
+):
+    app.command()(command)
+app.add_typer(serve, name="serve")
 
 
 def main() -> None:
