@@ -2,20 +2,19 @@
 
 import mmap
 from collections.abc import Callable
-from functools import lru_cache, wraps
+from functools import wraps
 from typing import Concatenate, ParamSpec, TypeVar
 
 from placebits_cloud.index.index import Index
 from placebits_cloud.index.store import DamagedIndexError, wire_name
 from placebits_cloud.search.replies import STALE
-from placebits_cloud.search.shard import Shard
+from placebits_cloud.search.shard import MemoisedShard, Shard
 from placebits_core.errors import MalformedQueryError
 from placebits_core.limits import MAX_CODE_BYTES, MAX_TOP
 from placebits_core.positions import fix_from
 from placebits_proto import services_pb2 as pb
 
 MODEL_CHUNK_BYTES = 256 * 1024
-REMEMBERED_CODES = 4096  # for each shard
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -41,7 +40,7 @@ class Cloud:
     """`memoise` keeps the scores of recent codes, for callers that send the same photos again."""
 
     def __init__(self, index: Index, memoise: bool = False) -> None:
-        self._memoise = memoise
+        self._shard_kind = MemoisedShard if memoise else Shard
         self.serve(index)
 
     def serve(self, index: Index) -> None:
@@ -128,7 +127,5 @@ class Cloud:
 
     def _loaded(self, codebook_name: bytes) -> Shard:
         if codebook_name not in self._shards:
-            shard = self._shards[codebook_name] = Shard(self.index, *self._owners[codebook_name])
-            if self._memoise:
-                vars(shard)["scores"] = lru_cache(REMEMBERED_CODES)(shard.scores)
+            self._shards[codebook_name] = self._shard_kind(self.index, *self._owners[codebook_name])
         return self._shards[codebook_name]

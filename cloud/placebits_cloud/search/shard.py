@@ -1,7 +1,7 @@
 """One region under one codec, ready to answer."""
 
 from dataclasses import astuple
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -13,13 +13,18 @@ from placebits_cloud.search.replies import NO_MATCH, Replies, asking_for
 from placebits_cloud.search.weighing import best_matches, posterior, spots_of
 from placebits_core.arrays import Floats, Ints
 from placebits_core.codebooks.codebook import parse_codebook
+from placebits_core.codebooks.coder import Terms
+from placebits_core.description import Description
 from placebits_core.errors import MalformedQueryError
+from placebits_core.files import cache_folder
 from placebits_core.layout import unpack_layout
 from placebits_core.limits import MAX_LAYOUT_BYTES
 from placebits_core.position_grid import Whereabouts
+from placebits_core.stages import Stage
 from placebits_proto import services_pb2 as pb
 
 DEFAULT_TOP = 3
+REMEMBERED_CODES = 4096
 UNKNOWN_ABOVE = 0.5
 SURE = 0.8  # below this probability, the cloud takes up a phone's offer of more bytes
 FEWEST_LAYOUT_BYTES = 100  # about 30 words; fewer seldom include three that match
@@ -39,7 +44,7 @@ class Shard:
 
     def scores(self, code: bytes) -> Floats | None:
         """The costly half of a search, which does not depend on the position."""
-        terms = self.codebook.coder.decode(code, self._open_vocabulary)
+        terms = self._decode(code)
         return terms and visual_scores(self._postings, terms.ids, terms.weights, self._size)
 
     def search(self, query: pb.SearchRequest) -> bytes:
@@ -63,6 +68,9 @@ class Shard:
             return np.empty(0, np.int64)
         chances = posterior(scores, self._spots, where, self._rule)[:-1]
         return np.lexsort((-scores, -chances))[:count]
+
+    def _decode(self, code: bytes) -> Terms | None:
+        return self.codebook.coder.decode(code, self._open_vocabulary)
 
     def _evidence(self, query: pb.SearchRequest) -> tuple[Whereabouts, Floats | None]:
         where, code = self.codebook.split(query.payload)
@@ -96,3 +104,25 @@ class Shard:
     @cached_property
     def _references(self) -> References:
         return self._index.references(self.codebook.region)
+
+
+class MemoisedShard(Shard):
+    """For the simulator and evaluation, which send the same photos again and again."""
+
+    def __init__(self, index: Index, codec: str, region: int) -> None:
+        super().__init__(index, codec, region)
+        self._remembered = lru_cache(REMEMBERED_CODES)(super().scores)
+
+    def scores(self, code: bytes) -> Floats | None:
+        return self._remembered(code)
+
+    def _decode(self, code: bytes) -> Terms | None:
+        coder, decode = self.codebook.coder, super()._decode
+        if Stage.EXTRACT not in coder.cloud_stages:
+            return decode(code)
+        # Extracting features is worth keeping on disk, for other regions and later runs.
+        recipe = f"{coder} {self._index.manifest.vocabulary}"
+        arrays = Description(code, cache_folder("features")).kept(
+            recipe, lambda: decode(code) or ()
+        )
+        return Terms(*arrays) if arrays else None
