@@ -3,7 +3,7 @@
 Usage: python -m benchmarks.service_faults INDEX OTHER_INDEX MANIFEST [TRIAL...]
 
 OTHER_INDEX is a different build from the same photos. The load is `placebits loadtest`, which
-repeats no failed call, and beside it a few Python clients that ask without pause and retry as phones do.
+repeats no failed call, and a few Python clients that ask without pause and retry as phones do.
 """
 
 import argparse

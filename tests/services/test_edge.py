@@ -27,6 +27,7 @@ from tests.serving import cloud_server, edge_server, eventually, silent_port
 @pytest.fixture(scope="module")
 def edge(cloud):
     with edge_server(cloud.address) as server:
+        eventually(lambda: "cloud reached" in server.log_file.read_text())
         yield server
 
 

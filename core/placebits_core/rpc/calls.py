@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from functools import cache
 from time import perf_counter
-from typing import Any, NoReturn, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import grpc
 from google.protobuf.message import DecodeError, Message
@@ -71,7 +71,8 @@ class Calls:
                     self._check_token(context)
                 reply = await answer(parse(data), context)
             except (Exception, asyncio.CancelledError) as failure:
-                await self._fail(method, context, failure)
+                self._fail(method, context, failure)
+                return b""
             elapsed_s = perf_counter() - started
             ended[0] += 1
             seconds[bisect_left(BUCKETS_S, elapsed_s)] += 1
@@ -93,10 +94,11 @@ class Calls:
                     raise overloaded()
                 await converse(context)
             except (Exception, asyncio.CancelledError) as failure:
-                await self._fail(method, context, failure)
+                self._fail(method, context, failure)
+            else:
+                ended[0] += 1
             finally:
                 streams[0] -= 1
-            ended[0] += 1
 
         return grpc.stream_stream_rpc_method_handler(handle)
 
@@ -124,13 +126,15 @@ class Calls:
         message = "The token is missing or wrong. Send the header `authorization: Bearer TOKEN`."
         raise RefusalError(StatusCode.UNAUTHENTICATED, message)
 
-    async def _fail(self, method: str, context: Context, failure: BaseException) -> NoReturn:
+    def _fail(self, method: str, context: Context, failure: BaseException) -> None:
         refusal = self._refusal(method, failure)
         self._series("calls", method)[CODES.index(refusal.code)] += 1
         log("call failed", logging.DEBUG, method=method, code=refusal.code.name)
         if refusal.code is StatusCode.CANCELLED:
             raise asyncio.CancelledError
-        await context.abort(refusal.code, str(refusal))
+        # `abort` would raise into a reference cycle, which holds the request until a collection.
+        context.set_code(refusal.code)
+        context.set_details(str(refusal))
 
     def _refusal(self, method: str, failure: BaseException) -> RefusalError:
         match failure:

@@ -19,6 +19,9 @@ _OPTIONS = {
     "grpc.use_local_subchannel_pool": 1,  # or all of a process's channels would reach one worker
     "grpc.http2.bdp_probe": 0,  # its pings cost more bytes than a query does
     "grpc.enable_retries": 0,  # the phone retries, and the machinery costs every call
+    # Setting this makes gRPC drop a connection whose data goes unacknowledged for 20 s, as after
+    # a change of network. So long an interval sends no pings to speak of.
+    "grpc.keepalive_time_ms": 7_200_000,
     "grpc.initial_reconnect_backoff_ms": 100,
     "grpc.max_reconnect_backoff_ms": 1000,
     "grpc.min_reconnect_backoff_ms": 5000,  # despite its name, how long connecting may take

@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from placebits_core.errors import PlacebitsError
-from placebits_core.parallel import ONE_THREAD
+from placebits_core.parallel import WORKER_ENVIRONMENT
 from placebits_core.rpc.addresses import Address
 from placebits_core.rpc.listener import Listener, address_of, reserve
 from placebits_core.rpc.logs import log, log_as_json
@@ -41,7 +41,7 @@ def serve(
     """Run a service until SIGTERM or Ctrl-C. `metrics` is the address for Prometheus to scrape."""
     scraped = replace(listener, address=metrics) if metrics else None
     log_as_json(log_level)
-    os.environ.update(ONE_THREAD | {"GRPC_VERBOSITY": "NONE"} | os.environ)
+    os.environ.update(WORKER_ENVIRONMENT | {"GRPC_VERBOSITY": "NONE"} | os.environ)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         holder = stack.enter_context(reserve(Address.parse(listener.address), workers > 1))

@@ -94,7 +94,6 @@ class Worker:
             stop = _told_to_stop()
             gc.collect()
             gc.freeze()  # or each full collection would stall calls to walk numba's objects
-            gc.set_threshold(20_000)
             await server.start()
             cells["workers"][0] = 1
             log("worker ready", worker=number)

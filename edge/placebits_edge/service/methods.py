@@ -5,11 +5,14 @@ import logging
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 from grpc import StatusCode
 from loky import cpu_count
 
 from placebits_core.atlas import CITY_WIDE
+from placebits_core.description import Description
 from placebits_core.errors import PlacebitsError, UnreadablePhotoError
+from placebits_core.photos import encode_jpeg
 from placebits_core.positions import fix_from
 from placebits_core.rpc.admission import Lane, RefusalError
 from placebits_core.rpc.calls import Calls, Context
@@ -19,7 +22,7 @@ from placebits_core.rpc.worker import Handlers
 from placebits_edge.client import AsyncClient, drive_async
 from placebits_edge.identification import identifying
 from placebits_edge.service.frames import NewestFrame, RecentAnswers
-from placebits_edge.steps import Compute, LinkError, Request
+from placebits_edge.steps import Compute, Encode, LinkError, Request
 from placebits_proto import services_pb2 as pb
 
 SENT, UNCHANGED, OVERTAKEN = range(3)
@@ -39,9 +42,14 @@ class Methods:
         }
 
     async def prepare(self) -> None:
-        """Fetch the model ahead of the first photo. An edge may well start before its cloud."""
+        """Fetch and run the model ahead of the first photo. An edge may start before its cloud."""
+        phone, noise = self._client.phone, np.random.default_rng(0).integers(256, size=(96, 96, 3))
         try:
-            await drive_async(self._client.phone.enter(CITY_WIDE), self._client.call)
+            await drive_async(phone.enter(CITY_WIDE), self._client.call)
+            if codebook := phone.codebooks.get(CITY_WIDE):
+                photo = Description(encode_jpeg(noise.astype(np.uint8), quality=90))
+                step = Encode(photo, codebook, phone.storage.model(codebook.model_name))
+                await asyncio.to_thread(step.run)
             log("cloud reached", cloud=self._client.endpoint.address)
         except PlacebitsError as failure:
             log("cloud not ready", logging.WARNING, cause=str(failure))
