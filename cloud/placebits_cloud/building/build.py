@@ -21,6 +21,7 @@ from placebits_cloud.index.references import LABELS, PICTURES, References
 from placebits_cloud.index.store import Store
 from placebits_cloud.learn.calibration import FOLDS, Trial, fit_rule
 from placebits_cloud.learn.regions import learn_atlas, region_members
+from placebits_cloud.learn.registry import METHODS
 from placebits_cloud.learn.weights import inverse_document_frequency, tf_idf
 from placebits_core.atlas import Atlas
 from placebits_core.collection import read_references
@@ -117,23 +118,27 @@ def with_shards(index: Index) -> Index:
 
 def _calibrated(index: Index) -> Index:
     codecs, regions = index.manifest.codecs, _rehearsed_regions(index)
+    # Codecs that rehearse alike, such as those that send every word, share one rehearsal.
+    alike = {name: (METHODS[entry.method].rehearsed, entry.bits) for name, entry in codecs.items()}
+    stand_ins = {kind: name for name, kind in alike.items()}
     tasks = [
         (Assignment(index, codec, region), fold)
-        for codec in codecs
+        for codec in stand_ins.values()
         for region in regions
         for fold in range(FOLDS)
     ]
-    trials: dict[str, list[Trial]] = {codec: [] for codec in codecs}
-    for (task, _), found in zip(
-        tasks, in_parallel(rehearse_shard, tasks, "Rehearsing"), strict=True
-    ):
+    trials: dict[str, list[Trial]] = {codec: [] for codec in stand_ins.values()}
+    rehearsals = in_parallel(rehearse_shard, tasks, "Rehearsing")
+    for (task, _), found in zip(tasks, rehearsals, strict=True):
         trials[task.codec] += found
-    rules = in_parallel(fit_rule, list(trials.values()), "Calibrating")
-    fitted = {
-        codec: entry.model_copy(update={"rule": rule})
-        for (codec, entry), rule in zip(codecs.items(), rules, strict=True)
-    }
-    return index.with_changes(codecs=fitted)
+    fits = in_parallel(fit_rule, list(trials.values()), "Calibrating")
+    rules = dict(zip(stand_ins, fits, strict=True))
+    return index.with_changes(
+        codecs={
+            name: entry.model_copy(update={"rule": rules[alike[name]]})
+            for name, entry in codecs.items()
+        }
+    )
 
 
 def _rehearsed_regions(index: Index) -> Sequence[int]:

@@ -74,7 +74,7 @@ def rehearse_shard(task: tuple[Assignment, int]) -> list[Trial]:
         code = coder.encode(Description.known({model.name: known}), model)
         return coder.decode(code[: lesson.code_bits // 8 or None], lambda: vocabulary)
 
-    return rehearse(lesson, method.rehearse or method.learn, fold, transmit)
+    return rehearse(lesson, method.rehearsed, fold, transmit)
 
 
 def _as_if_new(lesson: Lesson, row: int, index: Index) -> Words:

@@ -8,6 +8,7 @@ A query that is already ranked well has little left to gain, which is boosting's
 
 import math
 from collections.abc import Iterator
+from heapq import heappop, heappush
 
 import numpy as np
 from numba import njit
@@ -25,8 +26,7 @@ from placebits_cloud.learn.subsets import (
 from placebits_cloud.learn.weights import geo_idf
 from placebits_core.arrays import Floats, Ints
 
-CANDIDATES = 20_000  # the words that would gain most in the first round
-SHORTLIST = 24  # of those, how many are tried afresh in a round; the rest keep their last gain
+SHORTLIST = 24
 TOP_VOTE = 1.5  # what sharing the rarest word adds to a score
 STEP = 0.5  # of a chosen word's vote, since a new photo has few of the hits that a reference has
 GOOD_ENOUGH = 0.05  # τ: the mean loss at which a simple region stops short of the budget
@@ -74,18 +74,20 @@ class Ranking:
 
 def choose_words(ranking: Ranking, costs: Floats, shortlist: int = SHORTLIST) -> Iterator[int]:
     """Words in the order that boosting picks them, for as long as any helps."""
-    merit = ranking.gains(np.arange(len(costs))) / costs
-    words = np.argsort(-merit, kind="stable")[:CANDIDATES]
-    merit, first_fresh = merit[words], max(len(words) - shortlist, 0)
-    while merit.max() > 0 and ranking.loss() > GOOD_ENOUGH:
-        fresh = np.argpartition(merit, first_fresh)[first_fresh:]
-        fresh = fresh[merit[fresh] > -np.inf]
-        merit[fresh] = ranking.gains(words[fresh]) / costs[words[fresh]]
-        best = fresh[merit[fresh].argmax()]
-        if merit[best] > 0:
-            ranking.add(words[best])
-            merit[best] = -np.inf
-            yield int(words[best])
+
+    def tried(words: Ints) -> Iterator[tuple[float, int]]:
+        return zip((-ranking.gains(words) / costs[words]).tolist(), words.tolist(), strict=True)
+
+    # A word's gain changes little from round to round, so only the likeliest are tried afresh.
+    heap = sorted(entry for entry in tried(np.arange(len(costs))) if entry[0] < 0)
+    while heap and ranking.loss() > GOOD_ENOUGH:
+        likeliest = [heappop(heap)[1] for _ in range(min(shortlist, len(heap)))]
+        (loss_change, best), *others = sorted(tried(np.array(likeliest)))
+        if loss_change < 0:
+            for entry in others:
+                heappush(heap, entry)
+            ranking.add(best)
+            yield best
 
 
 @njit(cache=True)

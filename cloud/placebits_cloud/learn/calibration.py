@@ -104,7 +104,7 @@ def fit_rule(trials: Sequence[Trial]) -> Rule:
 
     def loss(point: Floats) -> float:
         rule = rule_at(point)
-        chances = [posterior(*trial[:3], rule)[trial.right].sum() for trial in trials]
+        chances = [sum(posterior(*trial[:3], rule)[trial.right].tolist()) for trial in trials]
         # The floor keeps a wrongly labelled photo from deciding the fit.
         surprise = -weights @ np.log(np.add(chances, 1e-4))
         return float(surprise + (((point - start) / leeway) ** 2).sum() / 2)

@@ -23,6 +23,10 @@ class Method:
     cells_per_sigma: float = 1.5  # rounding a fix this finely adds 4% to its variance; 0 sends none
     rehearse: Learner | None = None  # stands in when calibrating, for which no pixels are kept
 
+    @property
+    def rehearsed(self) -> Learner:
+        return self.rehearse or self.learn
+
 
 METHODS = {
     "projection": Method(projection.learn, Needs.VECTOR),
