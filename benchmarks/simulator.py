@@ -59,7 +59,7 @@ def main() -> None:
         rate = summary["queries_completed"] / cpu_s
         print(
             f"{phones:,} phones: {summary['queries_completed']:,} queries, "
-            f"{summary['scored_share']:.0%} scored, {cpu_s:.1f} CPU-s, {1e6 / rate:.1f} µs a query, "
+            f"{summary['scored_share']:.0%} scored, {cpu_s:.1f} CPU-s, {1e6 / rate:.1f} µs each, "
             f"{megabytes:,.0f} MB; {rate:,.0f} a CPU-second against {bare:,.0f}: {rate / bare:.2f}"
         )
 

@@ -1,7 +1,8 @@
 """placebits simulate"""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -25,7 +26,7 @@ Overrides = Annotated[
 ]
 
 # Each row of the table: its title, its key in a fleet's summary, and how to print that.
-FIGURES = [
+FIGURES: list[tuple[str, str, Callable[[Any], str]]] = [
     ("Codec", "codec", str),
     ("Phones", "phones", "{:,}".format),
     ("Queries completed", "queries_completed", "{:,}".format),

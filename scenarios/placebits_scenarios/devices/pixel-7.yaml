@@ -15,7 +15,7 @@ timed_at: 2.85 GHz
 stages:
   extract: {per_megapixel: 203 ms}
   quantise: {per_feature: 20 us}
-  aggregate: {per_feature: 214 us}
+  aggregate: {per_feature: 20 us}
   code: {fixed: 50 us}
   compress: {per_megapixel: 15 ms}
   infer: {fixed: 263 ms}

@@ -4,6 +4,7 @@ import math
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from placebits_core.arrays import Bools, Floats, Ints
 from placebits_sim.mobility.draws import Draws, Places
@@ -39,7 +40,8 @@ class Journeys:
             spot = places_on(self.sights.map, *np.array([crowd.place]).T)[0]
         away_s = np.maximum(crowd.at_s - times_s, times_s - crowd.at_s - crowd.lasting_s)
         pull = np.clip(1 - away_s / crowd.approach_s, 0, 1) * self.in_crowd[rows]
-        return np.asarray(places + pull * (spot - places))
+        stands = spot + crowd.spread_m * self.draws.gaussian("stand", 1)[:, 0]
+        return np.asarray(places + pull * (stands[rows] - places))
 
     @cached_property
     def in_crowd(self) -> Bools:
@@ -64,7 +66,8 @@ class Journeys:
         moved = (cells[:, 1:] != cells[:, :-1]) & (self.times_s[1:] < self.routes.leave_s[:, None])
         rows, columns = np.nonzero(moved)
         crossed_s = self.times_s[columns + 1]
-        spells = [(phones, 0.0, 0.0), (rows, crossed_s, crossed_s + link.cells.handover_s)]
+        spells: list[tuple[ArrayLike, ...]] = [(phones, 0.0, 0.0)]  # which gives the first cell
+        spells.append((rows, crossed_s, crossed_s + link.cells.handover_s))
         spells += [(phones, spell.at_s, spell.at_s + spell.lasting_s) for spell in link.outages]
         if link.gaps:
             spells.append(self.draws.gaps("no coverage", link.gaps, self.until_s))

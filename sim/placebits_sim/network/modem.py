@@ -77,18 +77,18 @@ class Modem:
         if fach is None or (now_s > self.idle_from_s and fach.from_idle is None):
             return self._activate(now_s, self._model.profile.promotion)
         channel = fach.down if direction else fach.up
+        waiting, until_s = self._buffers[direction]
+        waiting = size + waiting if now_s < until_s else size
         if fach.from_idle and now_s > self.idle_from_s:
             if size > channel.from_idle_bytes:
                 return self._activate(now_s, self._model.profile.promotion)
             now_s = self._promote(now_s, fach.from_idle)
-        waiting, until_s = self._buffers[direction]
-        waiting = size + waiting if now_s < until_s else size
-        if waiting > channel.buffer_bytes:
+            self.drained_s = now_s + channel.drain.seconds(size)
+        elif waiting > channel.buffer_bytes:
             return self._activate(now_s, fach.to_active)
-        drain = channel.drain
-        per_byte_s = drain.per_byte_s + waiting * drain.per_byte_squared_s
-        self.drained_s = now_s + drain.fixed_s + waiting * per_byte_s
-        self._buffers[direction] = waiting, self.drained_s
+        else:
+            self.drained_s = now_s + channel.drain.seconds(waiting)
+            self._buffers[direction] = waiting, self.drained_s
         return now_s
 
     def carry(self, start_s: float, end_s: float, size: float, direction: int) -> None:

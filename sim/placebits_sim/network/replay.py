@@ -35,7 +35,8 @@ class Capacity:
     def end_s(self, start_s: float, size: float) -> float:
         period_s, period_bytes = self.time_s.item(-1), self.carried.item(-1)
         laps, into_s = divmod(start_s, period_s)
-        more, wanted = divmod(np.interp(into_s, self.time_s, self.carried) + size, period_bytes)
+        so_far = float(np.interp(into_s, self.time_s, self.carried))
+        more, wanted = divmod(so_far + size, period_bytes)
         if not wanted:  # just as a lap ends
             more, wanted = more - 1, period_bytes
         after = self.carried.searchsorted(wanted)

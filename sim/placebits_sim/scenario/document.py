@@ -94,7 +94,7 @@ class Document:
 class _Loader(yaml.SafeLoader):
     depth = 0
 
-    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
         self.depth += 1
         if self.depth > MAX_DEPTH:
             problem = f"it nests over {MAX_DEPTH} levels deep"

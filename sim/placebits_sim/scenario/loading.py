@@ -51,7 +51,7 @@ def _slots(holder: Any, steps: list[str], keys: Keys) -> Iterator[tuple[Any, Key
         if not rest:
             yield holder, (*keys, key)
             continue
-        value = holder[key] if isinstance(holder, list) else holder.get(key)
+        value = holder[key] if isinstance(key, int) else holder.get(key)
         if value is None and len(keys) == 2 and keys[0] == "fleets":
             value = FLEET_KEYS.get(str(key))
         if not isinstance(value, dict | list):  # a profile's name becomes the base of the change

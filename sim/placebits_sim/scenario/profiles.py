@@ -68,6 +68,9 @@ class Drain(Section):
     per_byte_s: Seconds = 0
     per_byte_squared_s: Seconds = 0
 
+    def seconds(self, size: int) -> float:
+        return self.fixed_s + size * (self.per_byte_s + size * self.per_byte_squared_s)
+
 
 class FachDirection(Section):
     buffer_bytes: Size

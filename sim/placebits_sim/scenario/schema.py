@@ -70,6 +70,8 @@ class FlashCrowd(Section):
     query_interval_s: Seconds = Field(10, gt=0)
     """Of the extra queries that each phone in the crowd makes."""
     share: Share = Field(1, le=1)
+    spread_m: Metres = 50
+    """One standard deviation, on each axis, of where its phones stand."""
     approach_s: Seconds = Field(600, gt=0)
     """How long the crowd takes to gather, and to disperse."""
     place: (

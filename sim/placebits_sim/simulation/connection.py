@@ -58,7 +58,8 @@ class Connection:
     def call(self, request: Request, photo: int) -> Generator[Event, Any, tuple[Any, int]]:
         """The response, and the number of its verdict."""
         shared, meter = self._shared, self._meter
-        kind, data = type(request), request.SerializeToString()
+        kind: type = type(request)
+        data = request.SerializeToString()
         self._deadline_s = deadline_s = meter.now_s + shared.deadline_s
         if meter.now_s > self._open_until_s:
             yield from self._connect()

@@ -77,7 +77,7 @@ class Handset:
         with suppress(SwitchedOff):
             for item in range(*agenda.firsts[row : row + 2]):
                 time_s, overtaken_s, photo, around, lat, lon = agenda.read(item)
-                if time_s > meter.now_s + habits.long_wait_s:
+                if time_s > meter.now_s + (0 if photo == MOVE else habits.long_wait_s):
                     yield Timeout(habits.env, time_s - habits.env.now)
                 if time_s > meter.now_s:
                     meter.rest_until(time_s)
@@ -90,6 +90,7 @@ class Handset:
                         meter.joules[CAMERA] += habits.camera_j
                     if meter.now_s >= overtaken_s:
                         outcome = FAILED["overtaken"]
+                        meter.check()
                     elif photo == MOVE:
                         yield from self._in_background(self._moving(agenda.surroundings[around]))
                     else:

@@ -36,10 +36,11 @@ def outlines_table(setting: Setting) -> pl.DataFrame:
     frame = shapely.buffer(shapely.convex_hull(sites), MARGIN_M, quad_segs=4)
     cells = shapely.get_parts(shapely.voronoi_polygons(sites, extend_to=frame, ordered=True))
     grounds = [
-        shapely.union_all(cells[atlas.site_regions[firsts] == region]) & frame
-        for region in atlas.regions
+        shapely.union_all(cells[atlas.site_regions[firsts] == region]) for region in atlas.regions
     ]
-    polygons, ground = shapely.get_parts(grounds, return_index=True)
+    polygons, ground = shapely.get_parts(
+        shapely.intersection(np.array(grounds), frame), return_index=True
+    )
     rings, polygon = shapely.get_rings(polygons, return_index=True)
     points, ring = shapely.get_coordinates(rings, return_index=True)
     lat, lon = sights.map.to_degrees(*points.T)

@@ -172,8 +172,8 @@ class Run:
         scenario = Scenario.model_validate(yaml.safe_load((folder / "resolved.yaml").read_bytes()))
         fleets = {name: FleetSummary(**fleet) for name, fleet in summary["fleets"].items()}
         tables = {name: _read(folder / f"{name}.{scenario.tables}") for name in TABLES}
-        about = summary["versions"], summary["generated_photos"], summary["notes"]
-        return cls(scenario, *about, fleets, **tables)
+        versions, generated = summary["versions"], summary["generated_photos"]
+        return cls(scenario, versions, generated, summary["notes"], fleets, **tables)
 
 
 def _read(path: Path) -> pl.DataFrame:

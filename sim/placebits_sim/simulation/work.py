@@ -1,11 +1,9 @@
 """The real work of a fleet's queries, each piece done once and charged every time."""
 
 from collections.abc import Callable
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from google.protobuf.message import Message
 
 from placebits_cloud.cloud import Cloud
 from placebits_core.stages import Stage
@@ -77,11 +75,6 @@ class Reply(NamedTuple):
     verdict: int  # its number, for a search
 
 
-@cache
-def _parser(kind: type[Message]) -> Callable[[bytes], Any]:
-    return kind.FromString
-
-
 class Answers:
     """The cloud's replies, each with the time that a worker takes over it."""
 
@@ -117,7 +110,7 @@ class Answers:
 
     def _fresh(self, request: Request, photo: int) -> Reply:
         response, profile = self._respond(request), self._scenario.cloud
-        parse, data = _parser(type(response)), response.SerializeToString()
+        parse, data = type(response).FromString, response.SerializeToString()
         if not isinstance(request, pb.SearchRequest):
             return Reply(parse, data, profile.download_s, 0)
         shard, service_s = self._cloud.shard(request.codebook), profile.search_s

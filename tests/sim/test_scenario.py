@@ -1,0 +1,134 @@
+import re
+from pathlib import Path
+
+import pytest
+from pydantic import BaseModel
+
+from placebits_core.errors import PlacebitsError
+from placebits_core.stages import Stage
+from placebits_sim.scenario import Scenario, load_scenario, profiles, schema, units
+from placebits_sim.scenario.profiles import Device, Link, Radio
+
+PLAIN = "seed: 1\nfleets:\n  - name: a\n    phones: 5\n"
+
+
+@pytest.fixture
+def load(tmp_path):
+    def loaded(text, *overrides):
+        (tmp_path / "s.yaml").write_text(text)
+        return load_scenario(tmp_path / "s.yaml", overrides)
+
+    return loaded
+
+
+@pytest.mark.parametrize(
+    ("dimension", "written", "value"),
+    [
+        (units.RATE, "384 kbit/s", 48_000),
+        (units.RATE, "1.5Mbps", 187_500),
+        (units.RATE, "2 MB/s", 2e6),
+        (units.TIME, "5 Min", 300),
+        (units.TIME, "1e3 ms", 1),
+        (units.TIME, 0, 0),
+        (units.SIZE, "2 KiB", 2048),
+        (units.SPEED, "36 km/h", 10),
+        (units.SHARE, "25 %", 0.25),
+        (units.SHARE, 0.25, 0.25),
+    ],
+)
+def test_quantities(dimension, written, value):
+    assert dimension.parse(written) == dimension.parse(dimension.spell(value)) == value
+
+
+@pytest.mark.parametrize(
+    ("addition", "message"),
+    [
+        ("    query_intervall: 5 s", "line 5: .*Did you mean 'query_interval'"),
+        ("    query_interval: 5", "line 5: .*needs a unit"),
+        ("    query_interval: 5 kB", "line 5: .*wrong unit"),
+        ("    query_interval: 1,5 s", "line 5: .*not a number and a unit"),
+        ("    query_interval: -5 s", "line 5: .*below zero"),
+        ("    query_interval: 0 s", "line 5: .*greater than 0"),
+        ("    query_interval: 1e999 s", "line 5: .*out of all range"),
+        ("    link:\n      base: 3g\n      loss: 100%", "line 7: fleets.0.link.loss"),
+        ("    device: pixel7", "line 5: .*Did you mean 'pixel-7'"),
+        ("    device: {battery: 1 Ah}", "line 5: .*voltage: this key is required"),
+        ("    traces: [walks/*.gpx]", "line 5: .*No file matches"),
+        ("    phones: 6", "line 5: 'phones' is given twice"),
+        ("  - name: a", "line 5: .*another fleet"),
+        ("   phones: [", "line 5: this is not YAML"),
+        ("index: nowhere", "line 5: index: There is no"),
+        ("index: .", "line 5: .*add 'photos:'"),
+        ("format: 2", "line 5: .*Upgrade"),
+        ("duration: 9000 d", "limit"),
+        ("title: !!python/object/apply:print [hello]", "line 5"),
+        ("title: " + "[" * 5000, "nests over"),
+        ("title: &a [*a]", "aliases unfold"),
+        ("cloud: &a {<<: *a}", "aliases unfold"),
+        (
+            "k0: &k0 [0]\n" + "".join(f"k{n + 1}: &k{n + 1} [{f'*k{n},' * 9}]\n" for n in range(9)),
+            "aliases unfold",
+        ),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_a_mistake_is_named_with_its_line(load, addition, message):
+    with pytest.raises(PlacebitsError, match=rf"s\.yaml.*{message}"):
+        load(PLAIN + addition)
+
+
+def test_set_changes_one_fleet_or_all_and_keeps_the_rest_of_a_profile(load):
+    text = "fleets:\n  - &a {name: a, calls: {tls: false}}\n  - {<<: *a, name: b, link: lte}"
+    changes = "phones=7", "fleets.b.calls.attempts=1", "fleets.*.link.radio.tail=1 s", "seed=4"
+    scenario = load(text, *changes)
+    a, b = scenario.fleets
+    assert (scenario.seed, a.phones, b.phones) == (4, 7, 7)
+    assert (a.calls.attempts, b.calls.attempts, b.calls.tls) == (3, 1, False)
+    assert [(f.link.radio.tail_s, f.link.radio.active_w) for f in (a, b)] == [(1, 0.7), (1, 1.2)]
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("phone=3", "Did you mean 'phones'"),
+        ("phones", "KEY=VALUE"),
+        ("phones=many", "integer"),
+        ("fleets.b.phones=3", "Unknown item 'b'"),
+        ("cloud.worker=3", "Did you mean 'workers'"),
+    ],
+)
+def test_a_mistake_in_set_is_laid_at_its_door(load, override, message):
+    with pytest.raises(PlacebitsError, match=f"--set {override}: .*{message}"):
+        load(PLAIN, override)
+
+
+def test_a_users_profile_builds_on_another_and_has_its_own_lines(load, tmp_path):
+    (mine := tmp_path / "mine.yaml").write_text("base: pixel-7\ngps: 1 W\n")
+    device = load(PLAIN + "    device: mine.yaml").fleets[0].device
+    assert (device.gps_w, device.battery_mah) == (1, 4356)
+    for text, message in [("gps: 1 s\nbase: pixel-7", "line 1: gps"), ("base: mine.yaml", "deep")]:
+        mine.write_text(text)
+        with pytest.raises(PlacebitsError, match=rf"mine\.yaml.*{message}"):
+            load(PLAIN + "    device: mine.yaml")
+
+
+def test_a_resolved_scenario_is_the_same_scenario(load):
+    scenario = load(PLAIN + "    link: {base: lte, radio: energybox-3g, loss: 1%}")
+    assert Scenario.model_validate(scenario.written()) == scenario
+
+
+def test_shipped_profiles_name_their_sources_and_leave_nothing_free():
+    assert all(kind.load(name).source for kind in (Device, Link, Radio) for name in kind.shipped())
+    for device in map(Device.load, Device.shipped()):
+        assert set(device.stages) == set(Stage)
+        assert min(device.idle_w, device.screen_w, device.gps_w, device.camera_w) > 0
+    assert Device.load("htc-desire").capacity_j == pytest.approx(20_160)
+
+
+def test_every_key_is_in_the_manual():
+    manual = (Path(__file__).parents[2] / "docs" / "scenarios.md").read_text()
+    named = {word for code in re.findall("`(.*?)`", manual) for word in re.findall(r"\w+", code)}
+    kinds = [kind for module in (schema, profiles) for kind in vars(module).values()]
+    sections = [kind for kind in kinds if isinstance(kind, type) and issubclass(kind, BaseModel)]
+    keys = {field.alias for section in sections for field in section.model_fields.values()}
+    assert keys - named == set()
