@@ -52,6 +52,7 @@ def loadtest(
     gps_noise: Annotated[float, _option("METRES", "Gaussian error on each axis.")] = 30,
     processes: Annotated[int | None, _option("N", "By default, what the rate needs.")] = None,
     connections: Annotated[int, _option("N", "Give each of the cloud's workers several.")] = 16,
+    streams: Annotated[int, _option("N", "The most that are busy at once, in stream mode.")] = 512,
     max_in_flight: Annotated[int, _option("N", "Past this many calls, queries fail.")] = 20_000,
     out: Annotated[
         Path | None, _option("DIR", "Write results.json, report.html and cloud.yaml here.")
@@ -95,6 +96,7 @@ def loadtest(
         gps_noise_m=gps_noise,
         processes=processes,
         connections=connections,
+        streams=streams,
         max_in_flight=max_in_flight,
         cloud_workers=cloud_workers,
         seed=seed,

@@ -17,12 +17,12 @@ def plain(index):
 
 @pytest.fixture(scope="session")
 def tls(index, tmp_path_factory):
-    """An RSA certificate, as most servers have, that is its own authority."""
+    """One P-256 certificate, as the simulator assumes, which is its own authority."""
     if not shutil.which("openssl"):
         pytest.skip("openssl is not installed")
     folder = tmp_path_factory.mktemp("tls")
-    command = "openssl req -x509 -newkey rsa:2048 -nodes -days 2 -keyout key -out cert -subj /CN=c"
-    command += " -addext subjectAltName=IP:127.0.0.1"
+    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2"
+    command += " -keyout key -out cert -subj /CN=c -addext subjectAltName=IP:127.0.0.1"
     subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
     options = "--tls-cert", folder / "cert", "--tls-key", folder / "key"
     with cloud_server(index.folder, *options) as server:

@@ -93,6 +93,12 @@ def test_a_cloud_that_hangs_is_owed_no_more_than_the_limit(load, index):
     assert test.breaches == ["No query was answered."]
 
 
+def test_a_query_that_waits_for_a_stream_is_timed_from_when_it_was_due(load, index):
+    with scripted_cloud(index, lambda *_: time.sleep(0.02)) as cloud:
+        figures = load(cloud.address, 1000, 0.02, mode=Mode.STREAM, streams=1, **PATIENT).figures
+    assert figures.ok == 20 and figures.latency_max_ms > 20 * 20 - 20
+
+
 def test_a_cloud_that_dies_leaves_errors_and_a_result(load, index):
     with scripted_cloud(index, lambda number, *_: number == 30 and cloud.server.stop(0)) as cloud:
         figures = load(cloud.address, 200, 0.5, **PATIENT).figures

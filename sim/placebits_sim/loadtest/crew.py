@@ -72,9 +72,10 @@ class Crew:
 
     @contextmanager
     def started(self, setup: Setup) -> Iterator[None]:
-        """`setup` has the connections and calls in flight of all the processes together."""
+        """`setup` has the connections, streams and calls in flight to share between them."""
         each = setup._replace(
             connections=-(-setup.connections // setup.shares),
+            streams=-(-setup.streams // setup.shares),
             max_in_flight=-(-setup.max_in_flight // setup.shares),
         )
         with ExitStack() as stack:
@@ -92,6 +93,8 @@ class Crew:
         """Ctrl-C ends the run early. It lands on this thread, while another keeps the ledger."""
         ledger = Ledger(schedule, self.workload, self._timeout_s, len(self._members))
         plan = Plan(schedule, batch, downloads, monotonic() + HEAD_START_S + rest_s)
+        if self.interrupted:
+            ledger.stopped_s = HEAD_START_S
         collector = ThreadPoolExecutor(1)
         collecting = collector.submit(self._collect, plan, ledger)
         collector.shutdown(wait=False)

@@ -21,6 +21,9 @@ FRAME_BYTES = 2**14  # which every peer accepts
 FIRST_WINDOW = 2**16 - 1
 LARGEST = 2**31 - 1  # window, or stream number
 
+MAX_DETAILS = 300  # characters kept of a server's message
+TURNED_AWAY = "The server turned the call away, and gave no reason."
+
 Headers = tuple[tuple[str, str], ...]
 
 
@@ -79,7 +82,9 @@ def failure_in(block: bytes) -> Failure | None:
     headers = {str(name): str(value) for name, value in hpack.Decoder().decode(block)}
     if (status := headers.get("grpc-status", "0")) != "0":
         code = next((c for c in StatusCode if str(c.value[0]) == status), StatusCode.UNKNOWN)
-        return Failure(code.name, unquote(headers.get("grpc-message", "")))
+        details = unquote(headers.get("grpc-message", ""))[:MAX_DETAILS]
+        printable = "".join(filter(str.isprintable, details))  # it will reach a terminal
+        return Failure(code.name, TURNED_AWAY if printable in ("", code.name) else printable)
     if (status := headers.get(":status", "200")) != "200":
         return Failure("UNAVAILABLE", f"A proxy answered with HTTP status {status}.")
     return None
@@ -87,4 +92,4 @@ def failure_in(block: bytes) -> Failure | None:
 
 def failure_of_reset(code: int) -> Failure:
     causes = {REFUSED: "UNAVAILABLE", CANCEL: "CANCELLED", CALM_DOWN: "RESOURCE_EXHAUSTED"}
-    return Failure(causes.get(code, "INTERNAL"), "The server turned the call away unanswered.")
+    return Failure(causes.get(code, "INTERNAL"), TURNED_AWAY)

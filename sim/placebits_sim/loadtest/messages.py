@@ -31,6 +31,7 @@ class Setup(NamedTuple):
     pool: list[Encoded]
     mode: Mode
     connections: int
+    streams: int
     timeout_s: float
     max_in_flight: int
     share: int

@@ -22,10 +22,11 @@ _RANGES: dict[str, tuple[str, float, float]] = {
     "batch_size": ("--batch-size", 1, 4096),
     "downloads": ("--downloads", 0, 1),
     "timeout_s": ("--timeout", 0.01, 600),
-    "max_photos": ("--max-photos", 1, 100_000),
+    "max_photos": ("--max-photos", 1, 10_000),
     "gps_noise_m": ("--gps-noise", 0, 100_000),
     "processes": ("--processes", 1, 256),
     "connections": ("--connections", 1, 1000),
+    "streams": ("--streams", 1, 1_000_000),
     "max_in_flight": ("--max-in-flight", 1, 1_000_000),
     "cloud_workers": ("--cloud-workers", 1, 1_000_000),
     "seed": ("--seed", 0, 2**63),
@@ -53,6 +54,7 @@ class LoadOptions:
     gps_noise_m: float = DEFAULT_ACCURACY_M
     processes: int | None = None
     connections: int = 16
+    streams: int = 512
     max_in_flight: int = 20_000
     cloud_workers: int = 1  # for the profile: a caller cannot see them
     seed: int = 0

@@ -46,8 +46,7 @@ def run_load_test(
         claim_folder(out, "load test")
     if options.downloads is None:
         options = replace(options, downloads=replay.downloads if replay else DEFAULT_DOWNLOADS)
-    codec = options.codec or (replay.codec if replay else "")
-    with Client(endpoint, PhoneSettings(codec)) as client:
+    with Client(endpoint, replay.phone if replay else PhoneSettings(options.codec)) as client:
         workload = Workload(client)
         if replay:
             for shot in with_progress(replay.shots, "Encoding queries"):
@@ -70,6 +69,7 @@ def _run(
         workload.encoded,
         Mode(options.mode),
         options.connections,
+        options.streams,
         options.timeout_s,
         options.max_in_flight,
         share=0,

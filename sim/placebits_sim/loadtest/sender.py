@@ -1,9 +1,10 @@
 """The open loop: whatever the cloud does, calls leave when due and are timed from then."""
 
 import asyncio
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from math import inf
 from time import monotonic, process_time
 
 from google.protobuf.message import DecodeError
@@ -36,7 +37,7 @@ STOP_PATIENCE_S = 1.0
 
 STALE_REPLY = pb.SearchResponse(outcome=pb.OUTCOME_STALE).SerializeToString()
 TIMED_OUT = Failure("DEADLINE_EXCEEDED", "No answer within --timeout.")
-BACKLOG = Failure("BACKLOG", "Not sent: too many calls were unanswered (--max-in-flight).")
+BACKLOG = Failure("BACKLOG", "Not sent: too many calls were still unanswered.")
 LATE = Failure("TESTER_LATE", "Not sent: the tester was more than --timeout behind.")
 STILL_STALE = Failure("STALE", "No codebook that the cloud gave out was then accepted.")
 MALFORMED = Failure("MALFORMED", "The reply was not the one result a query that was asked for.")
@@ -64,6 +65,8 @@ class Sender:
         deadline_s = None if self._mode.streamed else setup.timeout_s
         self._headers = [self.channel.headers(name, deadline_s) for name in self._mode.methods]
         self._in_flight: OrderedDict[Call[Errand], None] = OrderedDict()  # oldest first
+        self._most_calls = setup.streams if self._mode.streamed else setup.max_in_flight
+        self._ready: deque[Errand] = deque()  # to leave as soon as there is room
         self._parked: dict[int, list[Errand]] = {}  # by the query that is being encoded again
         self._renewed_s: dict[int, float] = {}
         self._unfinished = self._held_bytes = 0
@@ -80,17 +83,15 @@ class Sender:
         coming, report_s = next(calls, None), plan.start_s + REPORT_EVERY_S
         while (now_s := monotonic()) < self._give_up_s:
             if coming and not self._stopped:
-                coming = self._send_due(coming, calls, plan.downloads)
+                coming = self._take_due(coming, calls, plan.downloads)
             elif not self._unfinished and (self._stopped or now_s >= end_s):
                 break
             self._cancel_sent_before(now_s - self._setup.timeout_s, TIMED_OUT)
-            self.channel.flush()
+            self._send_ready()
             if now_s >= report_s:
                 self._send_report(final=False)
                 report_s += REPORT_EVERY_S
-            wait_s = plan.start_s + coming[0] - monotonic() if coming else LONGEST_SLEEP_S
-            behind = wait_s < 0 and not self._stopped
-            await asyncio.sleep(0 if behind else min(max(wait_s - TICK_S, TICK_S), LONGEST_SLEEP_S))
+            await asyncio.sleep(self._pause_s(coming[0] if coming and not self._stopped else inf))
         self._give_up()
         self.channel.flush()
         self._send_report(final=True)
@@ -105,13 +106,18 @@ class Sender:
         for errand in self._parked.pop(number, []):
             self._retry(errand)
 
-    def _send_due(
+    def _pause_s(self, next_due_s: float) -> float:
+        wait_s = self._start_s + next_due_s - monotonic()
+        longest_s = TICK_S if self._ready else LONGEST_SLEEP_S
+        return 0 if wait_s < 0 else min(max(wait_s - TICK_S, TICK_S), longest_s)
+
+    def _take_due(
         self,
         coming: tuple[float, list[int]] | None,
         calls: Iterator[tuple[float, list[int]]],
         downloads: float,
     ) -> tuple[float, list[int]] | None:
-        """Send what is due, and return the first call that is not."""
+        """Make ready what is due, and return the first call that is not."""
         now_s, report = monotonic() - self._start_s, self._report
         missed = 0
         while coming and coming[0] < now_s - self._setup.timeout_s:
@@ -137,10 +143,21 @@ class Sender:
 
     def _begin(self, errand: Errand) -> None:
         self._unfinished += 1
-        if self._unfinished > self._setup.max_in_flight or self._held_bytes > MAX_HELD_BYTES:
+        if self._unfinished > self._setup.max_in_flight:
             self._fail(errand, BACKLOG)
         else:
-            self._send(errand)
+            self._ready.append(errand)
+
+    def _send_ready(self) -> None:
+        ready, overdue_s = self._ready, monotonic() - self._setup.timeout_s
+        while ready:
+            if len(self._in_flight) < self._most_calls and self._held_bytes < MAX_HELD_BYTES:
+                self._send(ready.popleft())
+            elif ready[0].since_s < overdue_s and not ready[0].retries:
+                self._fail(ready.popleft(), BACKLOG)
+            else:
+                break
+        self.channel.flush()
 
     def _send(self, errand: Errand) -> None:
         which = errand.is_download
@@ -199,8 +216,7 @@ class Sender:
         for number in errand.numbers:
             if number in self._parked:
                 return self._parked[number].append(errand)
-        self._send(errand)
-        return self.channel.flush()
+        return self._ready.appendleft(errand)
 
     def _cancel_sent_before(self, time_s: float, failure: Failure) -> None:
         while (call := next(iter(self._in_flight), None)) and call.ticket.sent_s <= time_s:
@@ -209,6 +225,8 @@ class Sender:
 
     def _give_up(self) -> None:
         self._cancel_sent_before(monotonic(), INTERRUPTED if self._stopped else TIMED_OUT)
+        while self._ready:
+            self._fail(self._ready.pop(), INTERRUPTED if self._stopped else BACKLOG)
         while self._parked:
             for errand in self._parked.popitem()[1]:
                 self._fail(errand, INTERRUPTED if self._stopped else STILL_STALE)

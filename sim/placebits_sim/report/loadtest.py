@@ -48,12 +48,17 @@ def findings(test: LoadTest) -> list[str]:
         f"Answered {figures.ok:,} of {counted(figures.sent, 'query', 'queries')}, at "
         f"{number(figures.achieved_qps)} a second, with {counted(figures.errors, 'error')}."
     )
+    if figures.errors and figures.ok:
+        found.append(
+            f"Answers alone had a p50 of {_ms(figures.answered_p50_ms)} and a p99 of "
+            f"{_ms(figures.answered_p99_ms)}. Elsewhere an error counts as at least the timeout."
+        )
     if figures.top1 is not None:
         found.append(
             f"Top-1 was {percent(figures.top1)}, and {percent(figures.top1_at_rest)} at rest."
         )
     if figures.ok:
-        found.append(f"{counted(figures.changed_answers, 'answer')} differed from those at rest.")
+        found.append(f"Answers unlike those at rest: {figures.changed_answers:,}.")
     if figures.stale_retries:
         retried = counted(figures.stale_retries, "query", "queries")
         found.append(f"{retried} met a stale codebook and went again.")
