@@ -60,7 +60,7 @@ class Line:
 
     def _within_window(self, start_s: float, end_s: float, size: int, direction: int) -> float:
         """Slow start, which begins again after a pause, and the limit that loss sets."""
-        round_trip_s, rate = self._link.round_trip_s, size / (end_s - start_s)
+        round_trip_s, rate = self._link.round_trip_s, size / (end_s - start_s or 1e-12)
         last_direction, window, expiry_s = self._window
         if direction != last_direction or start_s > expiry_s:
             window = INITIAL_WINDOW_BYTES

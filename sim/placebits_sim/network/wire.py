@@ -13,8 +13,8 @@ FRAME_HEADER_BYTES, TLS_RECORD_BYTES = 9, 22
 CALL_BYTES = 57, 64  # headers, trailers, window updates and the first frame's header
 STREAM_MESSAGE_BYTES = 40, 40
 SYN_BYTES = 8, 8  # TCP's options
-TLS_HELLO_BYTES = 1603, 2292
-PREFACE_BYTES = 315, 178  # settings, and the headers that later calls only refer to
+TLS_HELLO_BYTES = 1603, 2292  # with one P-256 certificate; an RSA-2048 one adds 500 down
+PREFACE_BYTES = 271, 125  # settings, and the headers that later calls only refer to
 
 
 def message_bytes(size: int, direction: int, tls: bool, stream: bool = False) -> int:

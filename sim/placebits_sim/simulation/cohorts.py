@@ -27,7 +27,7 @@ from placebits_sim.simulation.storage import CountingStorage
 from placebits_sim.simulation.work import rehearse
 from placebits_sim.simulation.world import World
 
-STEPS_A_COHORT = 200_000  # of fixes or queries
+STEPS_A_COHORT = 120_000  # of fixes or queries
 
 
 @dataclass(frozen=True, eq=False)

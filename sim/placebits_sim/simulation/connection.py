@@ -145,7 +145,7 @@ class Connection:
     def _cut_short(self, start_s: float, end_s: float, size: int, direction: int) -> None:
         """The radio is held until the deadline, having passed its share of the bytes."""
         stop_s = max(min(end_s, self._deadline_s), start_s)
-        passed = round(size * (stop_s - start_s) / (end_s - start_s))
+        passed = round(size * (stop_s - start_s) / (end_s - start_s + SAME_INSTANT_S))
         self._meter.modem.carry(start_s, stop_s, passed, direction)
         self._meter.traffic[direction] += passed
 

@@ -5,6 +5,7 @@ Like the shipped client, it runs one exchange at a time, and whatever else comes
 
 from collections.abc import Generator
 from contextlib import suppress
+from math import isnan
 from typing import Any
 
 from simpy import Event, Timeout
@@ -94,7 +95,7 @@ class Handset:
                     elif photo == MOVE:
                         yield from self._in_background(self._moving(agenda.surroundings[around]))
                     else:
-                        fix = Fix(lat, lon, habits.accuracy_m) if lat == lat else None
+                        fix = Fix(lat, lon, habits.accuracy_m) if not isnan(lat) else None
                         region = self._locate(agenda.surroundings[around])
                         outcome, bits = yield from self._query(photo, fix, region)
                 finally:
@@ -128,9 +129,7 @@ class Handset:
                     if isinstance(step, pb.SearchRequest):
                         result, self._verdict = yield from self._connection.call(step, photo)
                     elif isinstance(step, Compute):
-                        result, busy_s, joules, stages = processor.known.get(
-                            (step, stages)
-                        ) or processor.compute(step, photo, stages)
+                        result, busy_s, joules, stages = processor.compute(step, photo, stages)
                         meter.now_s += busy_s
                         meter.seconds[COMPUTE] += busy_s
                         meter.joules[CPU] += joules

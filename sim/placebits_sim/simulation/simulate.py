@@ -1,5 +1,6 @@
 """Running a scenario."""
 
+import ctypes
 import gc
 import logging
 import platform
@@ -166,9 +167,12 @@ def _collecting_seldom() -> Iterator[None]:
 
 
 def _give_back_memory() -> None:
-    """A few objects left in Python's caches would pin all the memory that the queries used."""
+    """A few objects left in Python's caches would pin all the memory that the queries used, and
+    glibc keeps what it has freed."""
     getattr(sys, "_clear_internal_caches", sys._clear_type_cache)()
     gc.collect()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _versions(setting: Setting) -> dict[str, str]:

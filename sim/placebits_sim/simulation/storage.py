@@ -24,6 +24,7 @@ class Shelf(dict[bytes, Model[Any]]):
 
 class CountingStorage(Storage):
     def __init__(self, shelf: Shelf, installed: frozenset[bytes]) -> None:
+        # The base class's dictionaries would stay empty, so they are not made.
         self._shelf, self._installed = shelf, installed
         self._downloading = b"", 0
 

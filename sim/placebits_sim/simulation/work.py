@@ -39,9 +39,12 @@ class Processor:
         self._power_w = float(np.interp(clock_hz, *np.transpose(levels)))
         self._slowdown, self._fleet, self._setting = device.timed_at_hz / clock_hz, fleet, setting
         self._memoise = memoise
-        self.known: dict[tuple[Compute, frozenset[Stage]], Computed] = {}
+        self._known: dict[tuple[Compute, frozenset[Stage]], Computed] = {}
 
     def compute(self, step: Compute, photo: int, done: frozenset[Stage]) -> Computed:
+        return self._known.get((step, done)) or self._afresh(step, photo, done)
+
+    def _afresh(self, step: Compute, photo: int, done: frozenset[Stage]) -> Computed:
         device, whose = self._fleet.device, f"The device of fleet {self._fleet.name!r}"
         stages = [stage for stage in step.stages if stage not in done]
         busy_s = self._slowdown * sum(
@@ -50,7 +53,7 @@ class Processor:
         joules = busy_s * self._power_w
         computed = Computed(step.run(), busy_s / device.cpu_share, joules, done.union(stages))
         if self._memoise:
-            self.known[step, done] = computed
+            self._known[step, done] = computed
         return computed
 
 
@@ -100,7 +103,7 @@ class Answers:
         key = type(request), photo, hash(data)
         reply = self._known.get(key)
         if reply is None:
-            reply = self._fresh(request, photo)
+            reply = self._afresh(request, photo)
             if self._known_bytes > REMEMBERED_BYTES:
                 self.forget()
             if self._memoise:
@@ -108,7 +111,7 @@ class Answers:
                 self._known_bytes += len(reply.data) + REPLY_OVERHEAD_BYTES
         return reply
 
-    def _fresh(self, request: Request, photo: int) -> Reply:
+    def _afresh(self, request: Request, photo: int) -> Reply:
         response, profile = self._respond(request), self._scenario.cloud
         parse, data = type(response).FromString, response.SerializeToString()
         if not isinstance(request, pb.SearchRequest):
