@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from placebits.local import LocalClient
-from placebits_cloud.building import build
+from placebits_cloud.building import build, describing
 from placebits_cloud.building.build import build_index, sole_writer
 from placebits_cloud.building.changes import add_photos, remove_photos
 from placebits_cloud.building.options import BuildOptions
@@ -76,6 +76,12 @@ def test_no_readable_photo_is_an_error(tmp_path):
     (tmp_path / "broken.jpg").write_bytes(b"not a photo")
     with pytest.raises(PlacebitsError, match=r"No photo could be read.*broken\.jpg"):
         build_index(tmp_path, tmp_path / "index", BuildOptions())
+
+
+def test_too_many_photos_are_refused_before_any_work(album, tmp_path, monkeypatch):
+    monkeypatch.setattr(describing, "MAX_PHOTOS", 3)
+    with pytest.raises(PlacebitsError, match="at most 3 photos"):
+        build_index(album, tmp_path / "index", BuildOptions())
 
 
 def test_one_photo_is_enough(city, tmp_path):

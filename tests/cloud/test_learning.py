@@ -10,7 +10,7 @@ from sklearn.decomposition import PCA
 from sklearn.linear_model import Ridge
 
 from placebits_cloud.index.references import LABELS, References
-from placebits_cloud.learn import boost, ppca, projection
+from placebits_cloud.learn import boost, places, ppca, projection
 from placebits_cloud.learn.conjunctive import ConjunctiveQueries
 from placebits_cloud.learn.lesson import Lesson
 from placebits_cloud.learn.regions import MARGIN_M, MAX_PLACES, learn_atlas, region_members
@@ -111,6 +111,21 @@ def test_the_projection_is_the_ridge_regression_of_scikit_learn(index, monkeypat
     expected = Ridge(alpha, fit_intercept=False).fit(photos.vectors, learnt.postings.T).coef_
     cosines = (unit(learnt.coder.map.matrix.toarray()) * unit(expected)).sum(axis=1)
     assert cosines.min() > 0.995
+
+
+@pytest.mark.parametrize(
+    "unlabelled", [{}, {"landmark": pl.lit("")}, {"landmark": pl.lit(""), "lat": np.nan}]
+)
+def test_a_large_region_is_learnt_from_a_sample_and_every_photo_gets_votes(
+    index, monkeypatch, unlabelled
+):
+    monkeypatch.setattr(projection, "MAX_PHOTOS", 8)
+    monkeypatch.setattr(places, "MAX_CLUSTERED", 8)
+    photos = References(index.references().table.with_columns(**unlabelled))
+    learnt = projection.learn(Lesson(photos, np.empty(0), 32, True, 0))
+    assert learnt.postings.shape == (8, 32)
+    assert (learnt.postings.max(axis=0) == 1).all()
+    assert set(learnt.coder.map(photos.vectors).argmax(axis=1)) == set(range(8))
 
 
 @pytest.mark.parametrize(("max_bytes", "least_cosine"), [(300, 0.55), (6000, 0.98)])

@@ -11,7 +11,7 @@ import polars as pl
 from filelock import FileLock, Timeout
 from scipy import sparse
 
-from placebits_cloud.building.describing import describe, stored_model
+from placebits_cloud.building.describing import describe, refuse_too_many, stored_model
 from placebits_cloud.building.models import complete_models, given_models
 from placebits_cloud.building.options import BuildOptions
 from placebits_cloud.building.teaching import Assignment, learn_shard, rehearse_shard
@@ -42,6 +42,7 @@ class Built:
 
 def build_index(source: Path, folder: Path, options: BuildOptions) -> Built:
     records = read_references(source)
+    refuse_too_many(len(records))
     vocabulary, network = given_models(options)
     with sole_writer(claim_folder(folder, "index")):
         store = Store(folder)

@@ -13,7 +13,7 @@ import polars as pl
 from scipy.spatial import KDTree
 
 from placebits_cloud.building.build import sole_writer, store_regions, with_shards
-from placebits_cloud.building.describing import describe
+from placebits_cloud.building.describing import describe, refuse_too_many
 from placebits_cloud.index.index import Index
 from placebits_cloud.index.references import References
 from placebits_core.collection import PhotoRecord, read_references
@@ -37,6 +37,7 @@ def add_photos(folder: Path, source: Path) -> Change:
     with sole_writer(Index.open(folder).folder):
         index = Index.open(folder)  # again, now that nobody can replace it
         manifest, old = index.manifest, index.references()
+        refuse_too_many(len({*old.table["photo"], *(record.name for record in records)}))
         _refuse_distant(records, old)
         new, skipped = describe(records, index.store, manifest.vocabulary, manifest.embedder)
         namesakes = old.table.join(new.table, "photo").filter(

@@ -22,6 +22,7 @@ from placebits_core.parallel import in_parallel
 from placebits_core.photos import decode_photo, encode_jpeg
 from placebits_core.vocabulary import Vocabulary
 
+MAX_PHOTOS = 50_000  # a build holds them all in memory
 SAMPLED_DESCRIPTORS = 1_000_000  # ten for each word of the largest vocabulary
 SAMPLED_PHOTOS = 4000
 THUMBNAIL_PX, THUMBNAIL_QUALITY = 96, 60
@@ -32,6 +33,14 @@ log = logging.getLogger("placebits")
 
 def description_of(record: PhotoRecord) -> Description:
     return Description(record.path, cache_folder("features"))
+
+
+def refuse_too_many(photos: int) -> None:
+    if photos > MAX_PHOTOS:
+        raise PlacebitsError(
+            f"An index holds at most {MAX_PHOTOS:,} photos, and this one would have {photos:,}. "
+            "Use fewer, or build one for each part of the city."
+        )
 
 
 def sample_descriptors(

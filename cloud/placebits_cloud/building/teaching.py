@@ -69,7 +69,9 @@ def rehearse_shard(task: tuple[Assignment, int]) -> list[Trial]:
 
     def transmit(coder: Coder, row: int) -> Terms | None:
         known = (
-            _as_if_new(lesson, row, index) if model is vocabulary else lesson.photos.vectors[row]
+            _as_if_new(lesson, row, index)
+            if model is vocabulary
+            else lesson.photos.take(np.array([row])).vectors[0]
         )
         code = coder.encode(Description.known({model.name: known}), model)
         return coder.decode(code[: lesson.code_bits // 8 or None], lambda: vocabulary)

@@ -22,7 +22,7 @@ from placebits_core.codebooks.coder import Coder, Terms
 from placebits_core.position_grid import NOWHERE, Whereabouts
 
 FOLDS = 3
-UNKNOWN_EVERY = 12  # each fold leaves out one landmark in this many
+UNKNOWN_EVERY = 6  # each fold leaves out one landmark in this many
 UNKNOWN_SHARE = 0.2  # of users' photos, assumed
 FIX_ERRORS_M = (10.0, 30.0)
 # Where right means close, the fit would shrink the spread to nothing, as if a new photo were taken
@@ -70,7 +70,8 @@ def _held_out(photos: References, fold: int, seed: int) -> Bools:
     groups = np.unique(photos.groups)
     turn = np.empty(len(photos), int)
     turn[groups[np.lexsort((draw[groups], photos.landmarks[groups]))]] = np.arange(len(groups))
-    unknown = (photos.landmarks >= 0) & (draw[photos.landmarks] % UNKNOWN_EVERY == fold)
+    landmark_turn = np.unique_inverse(draw[photos.landmarks]).inverse_indices
+    unknown = (photos.landmarks >= 0) & (landmark_turn % UNKNOWN_EVERY == fold)
     held_out: Bools = (turn[photos.groups] % FOLDS == fold) | unknown
     return held_out
 

@@ -9,16 +9,19 @@ import numpy as np
 from placebits_cloud.learn.lesson import Learnt, Lesson
 from placebits_cloud.learn.places import memberships
 from placebits_cloud.learn.rounding import downloadable
-from placebits_core.arrays import Floats
+from placebits_core.arrays import Floats, Ints
 from placebits_core.codebooks.projection import Projection
 
 RIDGE = 0.2  # as a share of a vector's variance
+MAX_PHOTOS = 4000  # the regression is cubic in them
 MATRIX_BYTES = 31_000  # with the rest of the codebook, under 32 KB
 FEWEST_ROW_BYTES = 300  # so a region of over 100 places, such as a whole city, takes more
 
 
 def learn(lesson: Lesson) -> Learnt:
-    vectors, places = lesson.photos.vectors, memberships(lesson)
+    every_place = memberships(lesson)
+    taught = _spread_over_places(every_place)
+    vectors, places = lesson.photos.take(taught).vectors, every_place[taught]
     similarity = vectors @ vectors.T
     ridge = RIDGE * max(1 - similarity.mean(), 0.1)
     inverse = np.linalg.inv(similarity + ridge * np.eye(len(vectors), dtype=np.float32))
@@ -27,12 +30,20 @@ def learn(lesson: Lesson) -> Learnt:
     lengths = np.maximum(np.linalg.norm(rows, axis=1), 1e-12)
     # What each photo's responses would have been, had it been left out: ridge gives them free.
     held_out = (places - mix / inverse.diagonal()[:, None]) / lengths
-    chance = _spread(held_out[places == 0], fallback=vectors.shape[1] ** -0.5)
+    chance = _root_mean_square(held_out[places == 0], fallback=vectors.shape[1] ** -0.5)
     max_bytes = max(MATRIX_BYTES, FEWEST_ROW_BYTES * len(rows))
-    return Learnt(Projection(downloadable(rows, max_bytes, gain=1 / chance)), places.T)
+    return Learnt(Projection(downloadable(rows, max_bytes, gain=1 / chance)), every_place.T)
 
 
-def _spread(chance_responses: Floats, fallback: float) -> float:
-    """Their root mean square. `fallback` counts as ten more, for a region with few or none."""
+def _spread_over_places(places: Floats) -> Ints:
+    """The photos to learn from: every place's first, then every place's second, and so on."""
+    own = places.argmax(axis=1)
+    by_place = np.argsort(own, kind="stable")
+    turn = np.arange(len(own)) - np.searchsorted(own[by_place], own[by_place])
+    return np.sort(by_place[np.argsort(turn, kind="stable")[: max(MAX_PHOTOS, places.shape[1])]])
+
+
+def _root_mean_square(chance_responses: Floats, fallback: float) -> float:
+    """`fallback` counts as ten more responses, for a region with few or none."""
     total = np.square(chance_responses).sum() + 10 * fallback**2
     return float(np.sqrt(total / (len(chance_responses) + 10)))

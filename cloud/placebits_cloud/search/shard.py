@@ -25,7 +25,7 @@ from placebits_proto import services_pb2 as pb
 
 DEFAULT_TOP = 3
 REMEMBERED_CODES = 4096
-UNKNOWN_ABOVE = 0.5
+UNKNOWN_ABOVE = 1 / 3  # a wrong name is taken to do twice the harm of a missing one
 SURE = 0.8  # below this probability, the cloud takes up a phone's offer of more bytes
 FEWEST_LAYOUT_BYTES = 100  # about 30 words; fewer seldom include three that match
 INLIER_LOG_ODDS = 1.5
