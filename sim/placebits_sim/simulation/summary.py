@@ -38,7 +38,9 @@ def summarise(
     drain = (
         100 * total["joules_total"] / fleet.device.capacity_j / (total["on_s"] / 3600 or math.inf)
     )
-    rows = np.flatnonzero(queries["scored"])[:: math.ceil(scored / YARDSTICK_QUERIES) or 1]
+    # Every nth row, scored or not, so that fleets with the same draws get the same sample.
+    step = math.ceil(scored / YARDSTICK_QUERIES) or 1
+    rows = step * np.flatnonzero(queries["scored"].gather_every(step))
     sample = queries.select("photo", "fix_lat", "fix_lon")[rows]
     return FleetSummary(
         codec=setting.indexes[0].codec(fleet.codec),
