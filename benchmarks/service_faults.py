@@ -124,9 +124,11 @@ class Bench:
         options, start = OVERLOADS[kind]
         rate, peak, memory_mb = float(start), 0.0, []
         with cloud_server(self.index) as server, ThreadPoolExecutor() as threads:
-            while peak > 0.9 * rate / 1.4 or not peak:
+            while True:
                 peak = max(peak, self.load(server.address, rate, STEP_S, *options)["achieved_qps"])
-                rate *= 1.4
+                if peak < 0.9 * rate:
+                    break
+                rate *= 1.25
             loading = threads.submit(self.load, server.address, 3 * peak, OVERLOAD_S, *options)
             while not loading.done():
                 pages = int(Path(f"/proc/{server.workers[0]}/statm").read_text().split()[1])
