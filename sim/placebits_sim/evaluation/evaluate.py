@@ -78,7 +78,9 @@ def evaluate_index(
     _warn_of_references(index, queries, manifest)
     if out:
         claim_folder(out, "evaluation")
-    outcomes, skipped = _ask_all(index, queries, replace(options, codecs=asked + beside))
+    outcomes, skipped = ask_all(index, queries, replace(options, codecs=asked + beside))
+    for name, reason in skipped.items():
+        log.warning("Skipped %s: %s", name, reason)
     results, yardsticks = (
         [summarise(index, c, outcomes) for c in part] for part in (asked, beside)
     )
@@ -102,9 +104,10 @@ def _warn_of_references(index: Index, queries: list[PhotoRecord], manifest: Path
         )
 
 
-def _ask_all(
+def ask_all(
     index: Index, queries: list[PhotoRecord], options: EvaluationOptions
 ) -> tuple[pl.DataFrame, dict[str, str]]:
+    """A row for each outcome, and why each query that has none was skipped."""
     tasks = [(number, query) for number, query in enumerate(queries) if has_truth(query)]
     skipped = {
         q.name: "it has no landmark or position to check by" for q in queries if not has_truth(q)
@@ -121,8 +124,6 @@ def _ask_all(
     if not rows:
         name, reason = next(iter(skipped.items()))
         raise PlacebitsError(f"No query can be scored. For example, {name}: {reason}")
-    for name, reason in skipped.items():
-        log.warning("Skipped %s: %s", name, reason)
     return pl.DataFrame(rows, infer_schema_length=None), skipped
 
 
@@ -158,5 +159,5 @@ def summarise(index: Index, codec: str, outcomes: pl.DataFrame) -> CodecResult:
 
 
 def _by_photo(outcomes: pl.DataFrame, codec: str) -> pl.DataFrame:
-    numbers = pl.exclude("codec", "answer", "fix_lat", "fix_lon")
+    numbers = pl.exclude("codec", "answer", "fix_lat", "fix_lon", "ranking")
     return outcomes.filter(codec=codec).group_by("photo", maintain_order=True).agg(numbers.mean())

@@ -9,6 +9,7 @@ import numpy as np
 from placebits_core.arrays import Floats
 
 RANKED = 10
+DEEPEST = 20  # the paper measures precision down to here
 Z_95 = 1.959964
 CALIBRATION_BINS = 10
 
@@ -40,6 +41,14 @@ def mean_interval(values: Floats, least: float = 0.0) -> Interval:
         return least, 1.0
     mean, reach = float(values.mean()), Z_95 * float(values.std(ddof=1)) / math.sqrt(len(values))
     return max(mean - reach, least), min(mean + reach, 1.0)
+
+
+def ratio_interval(values: Floats, paired: Floats) -> Interval:
+    """For the mean of `values` over the mean of `paired`, by the delta method. Two or more."""
+    ratio = float(values.mean() / paired.mean())
+    spread = float((values - ratio * paired).std(ddof=1) / paired.mean())
+    reach = Z_95 * spread / math.sqrt(len(values))
+    return max(ratio - reach, 0.0), ratio + reach
 
 
 def calibration_error(probabilities: Floats, right: Floats) -> float:

@@ -1,0 +1,170 @@
+"""Carrying runs out. Each index and run is stored as it ends, so a study can resume."""
+
+import io
+import shutil
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from importlib.resources import files
+from pathlib import Path
+
+import polars as pl
+
+from placebits_cloud.building.build import build_index, learn_index
+from placebits_cloud.building.options import BuildOptions
+from placebits_cloud.index.index import Index
+from placebits_cloud.index.manifest import MANIFEST
+from placebits_cloud.index.store import Store
+from placebits_core.collection import PhotoRecord, read_collection
+from placebits_core.errors import PlacebitsError
+from placebits_core.files import write_atomically
+from placebits_core.names import name_of
+from placebits_core.progress import announce
+from placebits_sim.evaluation.asking import RIGHT, EvaluationOptions
+from placebits_sim.evaluation.evaluate import ask_all
+from placebits_sim.study.alterations import ALTERATIONS, misplaced, with_hits_only
+from placebits_sim.study.results import DEPTHS
+from placebits_sim.study.runs import MAIN, Asking, Recipe, Run
+
+MEASURING_PACKAGES = (
+    *("placebits_core", "placebits_edge", "placebits_cloud"),
+    *("placebits_sim.evaluation", "placebits_sim.study"),
+)
+
+
+def key_of(*decisive: object) -> str:
+    return name_of(repr(decisive).encode()).hex()
+
+
+def stamp_of(source: Path, seed: int) -> str:
+    """Changes if a row, a photo, the seed or the code that measures does."""
+    records = read_collection(source)
+    stats = [record.path.stat() if record.path.is_file() else None for record in records]
+    sizes = [stat and (stat.st_size, stat.st_mtime_ns) for stat in stats]
+    return key_of(records, sizes, seed, _code_stamp())
+
+
+@cache
+def _code_stamp() -> str:
+    """Of the source, not the version, since a researcher may edit a learner between studies."""
+    folders = [Path(str(files(package))) for package in MEASURING_PACKAGES]
+    return key_of(
+        [path.read_bytes() for folder in folders for path in sorted(folder.rglob("*.py"))]
+    )
+
+
+def built_once(source: Path, folder: Path, options: BuildOptions) -> Index:
+    if (folder / MANIFEST).is_file():
+        return Index.open(folder)
+    return build_index(source, folder, options).index
+
+
+def codec_in(index: Index, run: Run) -> str:
+    """An index names a codec with its bits only if it has the method twice."""
+    return run.codec if run.codec in index.manifest.codecs else run.method
+
+
+@dataclass(frozen=True, eq=False)
+class Laboratory:
+    manifest: Path
+    queries: list[PhotoRecord]
+    folder: Path  # its own for each stamp
+    seed: int
+    other_city: Index | None
+
+    @cached_property
+    def plain(self) -> Index:
+        """The references, described once for all the indexes that keep their words and vectors."""
+        announce("Describing the references")
+        options = BuildOptions(seed=self.seed, yardsticks=False)
+        return built_once(self.manifest, self.folder / "plain.index", options)
+
+    def carry_out(self, runs: Iterable[Run]) -> Index:
+        """Do the runs that are not yet stored. The main index is kept, and returned."""
+        by_recipe: dict[Recipe, list[Run]] = defaultdict(list)
+        for run in dict.fromkeys(runs):
+            by_recipe[run.recipe].append(run)
+        for number, (recipe, wanted) in enumerate(by_recipe.items(), start=1):
+            if undone := [run for run in wanted if not self._file(run).is_file()]:
+                announce(f"Index {number} of {len(by_recipe)}")
+                index = self._index(recipe, wanted)
+                for asking in dict.fromkeys(run.asking for run in undone):
+                    self._ask(index, asking, [run for run in undone if run.asking == asking])
+                if recipe != MAIN:
+                    shutil.rmtree(index.folder)
+        return self._index(MAIN, by_recipe[MAIN])
+
+    def scores(self, run: Run) -> pl.DataFrame:
+        """A row for each query, with its draws of GPS error averaged."""
+        try:
+            return pl.read_parquet(self._file(run).read_bytes())
+        except pl.exceptions.PolarsError:
+            raise PlacebitsError(
+                f"{self._file(run)} is damaged. Delete it, and run the study again."
+            ) from None
+
+    def _file(self, run: Run) -> Path:
+        return self.folder / "runs" / f"{key_of(run, self._vocabulary_of(run.recipe))}.parquet"
+
+    def _vocabulary_of(self, recipe: Recipe) -> str | None:
+        lender = self.other_city if recipe.foreign_vocabulary else None
+        return lender.manifest.vocabulary if lender else None
+
+    def _index(self, recipe: Recipe, runs: Sequence[Run]) -> Index:
+        options = BuildOptions(
+            codecs=sorted({run.codec for run in runs}),
+            features=recipe.features,
+            sampling=recipe.sampling,
+            regions=recipe.regions,
+            use_labels=recipe.use_labels,
+            visual_regions=recipe.visual_regions,
+            seed=self.seed,
+            yardsticks=False,
+        )
+        folder = self.folder / f"{key_of(recipe, options, self._vocabulary_of(recipe))}.index"
+        if recipe.foreign_vocabulary and self.other_city:
+            options = replace(options, vocabulary=self.other_city.folder)
+        if recipe.describes_anew or (folder / MANIFEST).is_file():
+            return built_once(self.manifest, folder, options)
+        return self._relearnt(recipe, folder, options)
+
+    def _relearnt(self, recipe: Recipe, folder: Path, options: BuildOptions) -> Index:
+        photos, models = self.plain.references(), self.plain.manifest
+        if recipe.reference_error_m:
+            photos = misplaced(photos, recipe.reference_error_m, self.seed)
+        if recipe.hits_only:
+            photos = with_hits_only(photos)
+        for file in self.plain.model_files.values():
+            Store(folder).put(self.plain.store.read(file), Path(file).suffix)
+        return learn_index(folder, photos, models.vocabulary, models.embedder, options)
+
+    def _ask(self, index: Index, asking: Asking, runs: Sequence[Run]) -> None:
+        codecs = {codec_in(index, run): run for run in runs}
+        options = EvaluationOptions(
+            list(codecs),
+            asking.gps_noise_m,
+            asking.send_position,
+            seed=self.seed,
+            region=asking.region,
+            alteration=ALTERATIONS[asking.alteration] if asking.alteration else None,
+            truth=self.plain.folder.resolve(),
+        )
+        outcomes, _ = ask_all(index, self.queries, options)
+        for codec, run in codecs.items():
+            scores = _by_photo(outcomes.filter(codec=codec)).with_columns(
+                regions=len(index.catalog.atlas.regions),
+                words=index.vocabulary.size,
+                codebook_bytes=index.codebook_bytes(codec),
+                bootstrap_bytes=index.bootstrap_bytes(codec),
+            )
+            scores.write_parquet(buffer := io.BytesIO())
+            write_atomically(self._file(run), buffer.getvalue())
+
+
+def _by_photo(outcomes: pl.DataFrame) -> pl.DataFrame:
+    found = {depth: pl.col("ranking").str.head(depth).str.count_matches(RIGHT) for depth in DEPTHS}
+    return outcomes.group_by("photo", maintain_order=True).agg(
+        pl.mean("bits", "right", "average_precision"),
+        **{f"precision_at_{depth}": count.mean() / depth for depth, count in found.items()},
+    )

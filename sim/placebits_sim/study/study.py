@@ -1,0 +1,132 @@
+"""From a manifest to a folder of results and a report."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from placebits_cloud.building.build import sole_writer
+from placebits_cloud.building.options import BuildOptions
+from placebits_cloud.index.index import Index
+from placebits_cloud.index.manifest import MANIFEST
+from placebits_core.collection import PhotoRecord, read_queries, read_references
+from placebits_core.errors import PlacebitsError, unknown_name
+from placebits_core.files import MARKER, claim_folder, write_atomically
+from placebits_core.progress import announce
+from placebits_sim.city import CitySettings, cached_city
+from placebits_sim.report.study import write_report
+from placebits_sim.study.costs import measure_costs
+from placebits_sim.study.examples import EXAMPLE_RUNS, examples_of
+from placebits_sim.study.experiments import EXPERIMENTS
+from placebits_sim.study.facts import Facts
+from placebits_sim.study.laboratory import Laboratory, built_once, codec_in, stamp_of
+from placebits_sim.study.results import KIND, OUTPUTS, REPORT, Cost, Study, result_of
+from placebits_sim.study.runs import Point
+
+# Not the demo's seed, so that it is another city even to a study of the demo's.
+OTHER_CITY = CitySettings(seed=1, queries_per_landmark=0, walks=0)
+
+
+def run_study(
+    manifest: Path | str,
+    out: Path | str,
+    experiments: Sequence[str] = (),
+    other_city: Path | str | None = None,
+    seed: int = 0,
+) -> Study:
+    """Run the named experiments, or all. What an earlier study left in `out` is not done again."""
+    manifest, lender = Path(manifest), Path(other_city) if other_city else None
+    chosen = _chosen(experiments)
+    BuildOptions(seed=seed)  # checks it
+    queries, references = read_queries(manifest), {r.name: r for r in read_references(manifest)}
+    _check_truth(manifest, queries, list(references.values()))
+    with sole_writer(folder := claim_folder(Path(out), KIND)):
+        work, borrows = folder / "work", "other-city" in chosen
+        foreign = _other_city(lender, work, seed) if borrows else None
+        for output in OUTPUTS:  # an interrupted study must not leave another's results on show
+            (folder / output).unlink(missing_ok=True)
+        laboratory = Laboratory(manifest, queries, work / stamp_of(manifest, seed), seed, foreign)
+        facts = Facts.of(laboratory.plain, queries)
+        unsupported = {name: why for name in chosen if (why := EXPERIMENTS[name].obstacle(facts))}
+        plan = {n: list(EXPERIMENTS[n].points(facts)) for n in chosen if n not in unsupported}
+        points = [(name, point) for name in plan for point in plan[name]]
+        runs = [run for _, point in points for run in (point.run, point.baseline) if run]
+        index = laboratory.carry_out(EXAMPLE_RUNS + runs)
+
+        scores = cache(laboratory.scores)
+        used = {*scores(EXAMPLE_RUNS[0])["photo"], *index.labels().table["photo"]}
+        scored = [query for query in queries if query.name in used]
+        study = Study(
+            manifest=manifest,
+            seed=seed,
+            generated=_is_generated(manifest),
+            other_city=_in_words(lender) if borrows else None,
+            facts=replace(facts, queries=len(scored)),
+            skipped=[
+                name for name in (*references, *(q.name for q in queries)) if name not in used
+            ],
+            unsupported=unsupported,
+            results=[
+                result_of(name, point, scores(point.run), point.baseline and scores(point.baseline))
+                for name, point in points
+            ],
+            costs=_costs(laboratory, index, plan["costs"], scored) if "costs" in plan else [],
+        )
+        study.save(folder)
+        write_report(study, index, examples_of(index, scored, references, seed), folder / REPORT)
+    return study
+
+
+def _chosen(names: Sequence[str]) -> list[str]:
+    asked = [name.strip().lower() for name in names]
+    for name in asked:
+        if name not in EXPERIMENTS:
+            raise unknown_name("experiment", name, EXPERIMENTS)
+    return [name for name in EXPERIMENTS if name in asked or not asked]
+
+
+def _check_truth(manifest: Path, *sides: list[PhotoRecord]) -> None:
+    labelled = all(any(photo.landmark for photo in side) for side in sides)
+    if not (labelled or all(any(photo.lat is not None for photo in side) for side in sides)):
+        raise PlacebitsError(
+            f"Nothing in {manifest} tells a right answer. Give both its queries and its references "
+            "a 'landmark', or 'lat' and 'lon'."
+        )
+
+
+def _other_city(source: Path | None, work: Path, seed: int) -> Index:
+    """Made first, so that a mistake in it costs no work."""
+    if source and (source / MANIFEST).is_file():
+        index = Index.open(source)
+        if index.vocabulary.features != BuildOptions().local_features:
+            raise PlacebitsError(
+                f"The words of {source} are not of detected SIFT features, so they cannot be "
+                "compared. Give --other-city that city's photos instead."
+            )
+        return index
+    announce("Learning the other city's vocabulary")
+    source = source or cached_city(OTHER_CITY).manifest
+    options = BuildOptions(["bow"], seed=seed, yardsticks=False)
+    return built_once(source, work / f"{stamp_of(source, seed)}.index", options)
+
+
+def _is_generated(manifest: Path) -> bool:
+    marker = manifest.parent / MARKER
+    return marker.is_file() and marker.read_text().strip() == "city"
+
+
+def _in_words(other_city: Path | None) -> str:
+    return "a generated city" if not other_city or _is_generated(other_city) else str(other_city)
+
+
+def _costs(
+    laboratory: Laboratory, index: Index, points: list[Point], queries: list[PhotoRecord]
+) -> list[Cost]:
+    file = laboratory.folder / "costs.json"
+    if not file.is_file():
+        announce("Timing each stage")
+        codecs = [codec_in(index, point.run) for point in points]
+        costs = measure_costs(index, codecs, [query.path for query in queries])
+        write_atomically(file, json.dumps(costs).encode())
+    return [Cost(*row) for row in json.loads(file.read_bytes())]
