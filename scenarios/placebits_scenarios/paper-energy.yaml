@@ -2,7 +2,7 @@
 title: The paper's energy comparison
 question: On the LDVC paper's phone and 3G, how much energy does a code save over sending the photo?
 seed: 1
-duration: 4 h
+duration: 3 h
 fleets:
   - &phone
     name: code
@@ -17,3 +17,6 @@ fleets:
     walk: {pause: 1 d}
   - {<<: *phone, name: histogram, codec: thc}
   - {<<: *phone, name: photo, codec: jpeg}
+  # On this network a small message wakes the radio only as far as the shared channel, FACH.
+  - &fach {<<: *phone, name: "code, FACH first", link: {base: 3g, radio: energybox-3g}}
+  - {<<: *fach, name: "photo, FACH first", codec: jpeg}

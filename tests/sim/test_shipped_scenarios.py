@@ -73,7 +73,9 @@ def test_a_copy_loads_and_replaces_nothing(tmp_path):
 
 
 def test_paper_energy_is_nearly_all_the_radios_wake_up_and_tails(shrunk):
-    for fleet in shrunk("paper-energy", "phones=2", "duration=2 h"):
+    *usual, fach_code, fach_photo = shrunk("paper-energy", "phones=2")
+    assert fach_code.joules_per_query < 0.6 * fach_photo.joules_per_query
+    for fleet in usual:
         assert 8.76 < fleet.joules_per_query < 8.76 * 1.2
 
 

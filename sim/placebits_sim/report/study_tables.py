@@ -6,7 +6,7 @@ from placebits_core.stages import Stage
 from placebits_sim.report import charts, words
 from placebits_sim.report.charts import axis
 from placebits_sim.report.page import Block, Table
-from placebits_sim.report.study_figures import GREY, MEASURES
+from placebits_sim.report.study_figures import GREY
 from placebits_sim.report.study_findings import with_interval
 from placebits_sim.study.experiments import PICTURE, POSITION
 from placebits_sim.study.results import LEARN, SEARCH, Study
@@ -21,17 +21,19 @@ STAGE_COLUMNS = {
 
 def defaults(study: Study) -> list[Block]:
     plain, placed = (study.at_default_budgets(variant) for variant in (PICTURE, POSITION))
-    header = ["Codec", "Mean bits", "Top-1", "mAP at 10", "Codebook", "First download"]
-    rows = []
-    for codec, result in (placed | plain).items():
-        alone = plain.get(codec)
-        rows.append([codec, words.number(result.mean_bits)])
-        rows[-1] += [
-            with_interval(measure(alone) if alone else None) for measure in MEASURES.values()
-        ]
-        rows[-1] += [words.size(result.codebook_bytes), words.size(result.bootstrap_bytes)]
-        rows[-1] += [with_interval(placed[codec].top1)] if placed else []
+    header = ["Codec", "Mean bits", "Codebook", "First download", "Top-1", "mAP at 10"]
     header += ["Top-1 with the position"] if placed else []
+    rows = [
+        [
+            codec,
+            words.number(result.mean_bits),
+            *map(words.size, (result.codebook_bytes, result.bootstrap_bytes)),
+            with_interval(result.top1 if codec in plain else None),
+            with_interval(result.map_at_10 if codec in plain else None),
+            *([with_interval(placed[codec].top1)] if placed else []),
+        ]
+        for codec, result in (placed | plain).items()
+    ]
     caption = "The codebook is a region's. The first download is the catalog and the model."
     return [Table("Each codec at its default budget", header, rows, caption)] if rows else []
 

@@ -34,14 +34,9 @@ class Sweep:
     @cached_property
     def means(self) -> pl.DataFrame:
         """A row for each variant and fleet. A run that lacks a figure is left out of its mean."""
-        keys = [*self.axes, "fleet"]
-        figures = self.runs.drop(*map(pl.selectors.by_name, keys), "seed").select(
-            pl.selectors.numeric()
-        )
-        columns = (column for name in figures.columns for column in self._estimate(name))
-        return self.runs.group_by(map(pl.selectors.by_name, keys), maintain_order=True).agg(
-            *columns
-        )
+        figures = self.runs.select(pl.selectors.numeric()).drop("seed").columns
+        estimates = [column for name in figures for column in self._estimate(name)]
+        return self.runs.group_by(*self.axes, "fleet", maintain_order=True).agg(estimates)
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -71,6 +66,7 @@ class Sweep:
 
 def table_of(runs: Sequence[tuple[dict[str, str], int, dict[str, Any]]]) -> pl.DataFrame:
     """From each run's varied values, seed and summary."""
+    # The varied values come first, and stand even where a figure has the same name.
     rows = [
         values | {"fleet": name, "seed": seed} | _flat(fleet) | values
         for values, seed, summary in runs

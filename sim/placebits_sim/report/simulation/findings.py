@@ -58,11 +58,9 @@ def _outcome(run: Run) -> Finding:
         return sum(getattr(fleet, key) for fleet in run.fleets.values())
 
     completed, in_flight = total("queries_completed"), total("queries_in_flight")
-    scored = (
-        f"{percent(total('queries_scored') / completed)} of those completed were"
-        if completed
-        else "None was"
-    )
+    scored = "None was"
+    if completed:
+        scored = f"{percent(total('queries_scored') / completed)} of those completed were"
     return Finding(
         f"In {words.seconds(run.scenario.duration_s)}, {counted(total('phones'), 'phone')} "
         f"completed {counted(completed, 'query', 'queries')}, and {total('queries_failed'):,} "
@@ -157,9 +155,9 @@ def _compared(
 
 
 def _about(name: str, remark: str, fleets: Fleets) -> str:
-    return (
-        f"For {quoted(name)}, {remark}." if len(fleets) > 1 else f"{remark[0].upper()}{remark[1:]}."
-    )
+    if len(fleets) == 1:
+        return f"{remark[0].upper()}{remark[1:]}."
+    return f"For {quoted(name)}, {remark}."
 
 
 def _spread(values: Mapping[str, float], in_words: Callable[[float], str]) -> str:
