@@ -27,15 +27,17 @@ from placebits_cloud.learn.weights import geo_idf
 from placebits_core.arrays import Floats, Ints
 
 SHORTLIST = 24
-TOP_VOTE = 1.5  # what sharing the rarest word adds to a score
-STEP = 0.5  # of a chosen word's vote, since a new photo has few of the hits that a reference has
+TOP_VOTE = 4.0  # what sharing the rarest word adds to a score
+RARITY_EXPONENT = 3  # a cosine of TF-IDF vectors has 2; held-out references do better with more
+STEP = 0.2  # of a chosen word's vote, since a new photo has few of the hits that a reference has
 GOOD_ENOUGH = 0.05  # τ: the mean loss at which a simple region stops short of the budget
 
 
 def learn(lesson: Lesson) -> Learnt:
     queries = conjunctive_queries(lesson)
     weights = np.maximum(geo_idf(lesson.hits, lesson.photos.xy), 0.1)
-    ranking = Ranking(recurrence(lesson), queries, TOP_VOTE * weights / weights.max())
+    votes = TOP_VOTE * (weights / weights.max()) ** RARITY_EXPONENT
+    ranking = Ranking(recurrence(lesson), queries, votes)
     chosen = choose_words(ranking, entropy_bits(hit_rates(lesson)))
     return subset_of(lesson, within_budget(lesson, chosen), queries)
 

@@ -51,7 +51,7 @@ def boost_unranked(lesson: Lesson) -> Learnt:
 def _most_shared(lesson: Lesson, queries: ConjunctiveQueries) -> Iterator[int]:
     """Boost each query's similarity to its true neighbours, wherever that leaves them ranked."""
     shared = sparse.csc_array(recurrence(lesson).multiply(queries.neighbours() @ lesson.hits))
-    worth = inverse_document_frequency(lesson.counts) / entropy_bits(hit_rates(lesson))
+    worth = inverse_document_frequency(lesson.counts) ** 2 / entropy_bits(hit_rates(lesson))
     similarity = np.zeros(len(lesson.photos))
     while True:
         merit = shared.T @ (1 / (1 + similarity)) * worth
