@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=placebits.schema.json
 title: A flash crowd
-question: When 1,000 phones gather in one 3G cell and all search, who still gets an answer?
+question: When 1,000 phones gather at one landmark and all search over 3G, who still gets an answer?
 seed: 1
 duration: 20 min
 cloud: {workers: 16}

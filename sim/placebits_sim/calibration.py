@@ -64,7 +64,7 @@ def calibrate_device(
         paths = paths or [record.path for record in generated.photos]
     sample = paths[:: math.ceil(len(paths) / MAX_PHOTOS)]
     # A worker's libraries keep to one thread, as the profile's one core does.
-    timings = all_cores().submit(_time_photos, opened.folder, sample).result()
+    timings: list[Timing] = all_cores().submit(_time_photos, opened.folder, sample).result()
     write_atomically(out, _profile(device, base, timings).encode())
     return timings
 

@@ -100,7 +100,7 @@ def test_commuters_pay_for_each_crossing_unless_they_cache(shrunk):
 
 
 def test_flash_crowd_of_photos_fills_the_cell(shrunk):
-    code, photo = shrunk("flash-crowd", "phones=50", "link.cells.uplink=288 kbit/s")
+    code, photo = shrunk("flash-crowd", "phones=50", "link.cells.uplink=144 kbit/s")
     assert code.queries_failed == 0 < photo.queries_failed
     assert photo.latency_p50_s > 10 * code.latency_p50_s
 

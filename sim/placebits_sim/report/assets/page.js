@@ -21,7 +21,7 @@ const config = {
   responsive: true,
   displaylogo: false,
   typesetMath: false,
-  modeBarButtons: [["toImage", "zoom2d", "pan2d", "resetScale2d"]],
+  modeBarButtons: [["toImage", "zoom2d", "pan2d", "autoScale2d", "resetScale2d"]],
   toImageButtonOptions: { format: "svg" },
 };
 for (const plot of document.querySelectorAll(".plot")) {

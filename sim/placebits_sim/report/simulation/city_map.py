@@ -23,7 +23,8 @@ def city_map(run: Run) -> Figure | None:
     plane = LocalMap.around(photos["lat"].to_numpy(), photos["lon"].to_numpy())
     photos = _in_metres(photos.gather_every(-(-photos.height // MAX_PHOTOS)), plane)
     paths = _distinct_paths(run, plane)
-    still = [_regions(_in_metres(run.outlines, plane))]
+    outlines = _in_metres(run.outlines, plane)
+    still = [_regions(outlines)]
     still += [_trails(name, path) for name, path in paths.items()] + [_photos(photos)]
     frames = _frames(paths, first_trace=len(still))
     phones = [
@@ -33,7 +34,7 @@ def city_map(run: Run) -> Figure | None:
         | frames[0]["data"][number]
         for number, name in enumerate(paths)
     ]
-    layout = _view([photos, *paths.values(), _in_metres(run.outlines, plane)]) | _slider(frames)
+    layout = _view([photos, outlines]) | _slider(frames)
     shown = sum(path["phone"].n_unique() for path in paths.values())
     caption = (
         f"{words.counted(shown, 'phone')} of {run.phones.height:,}, and the paths of a few. "
@@ -124,7 +125,7 @@ def _clock(time_s: float) -> str:
 
 
 def _view(tables: list[pl.DataFrame]) -> Json:
-    """Fixed on all that will be drawn, so that the map holds still as time passes."""
+    """Fixed on the city, so that neither time passing nor one far traveller moves it."""
     layout: Json = {"height": 640}
     for key, direction in [("x", "east"), ("y", "north")]:
         at = np.concatenate([table[key].to_numpy() for table in tables])
