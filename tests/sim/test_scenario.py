@@ -53,6 +53,9 @@ def test_quantities(dimension, written, value):
         ("    link:\n      base: 3g\n      loss: 100%", "line 7: fleets.0.link.loss"),
         ("    device: pixel7", "line 5: .*Did you mean 'pixel-7'"),
         ("    device: {battery: 1 Ah}", "line 5: .*voltage: this key is required"),
+        ("    device: {base: pixel-7, clock: 1 GHz}", "line 5: .*clock: its power is unknown"),
+        ("    matches: true", "line 5: .*integer"),
+        ("  - {name: b, phones: 1.000}", "line 5: .*no separator"),
         ("    traces: [walks/*.gpx]", "line 5: .*No file matches"),
         ("    phones: 6", "line 5: 'phones' is given twice"),
         ("  - name: a", "line 5: .*another fleet"),
@@ -100,6 +103,34 @@ def test_set_changes_one_fleet_or_all_and_keeps_the_rest_of_a_profile(load):
 def test_a_mistake_in_set_is_laid_at_its_door(load, override, message):
     with pytest.raises(PlacebitsError, match=f"--set {override}: .*{message}"):
         load(PLAIN, override)
+
+
+def test_paths_in_set_are_relative_to_the_current_folder(load, tmp_path, monkeypatch):
+    (here := tmp_path / "here[1]").mkdir()
+    for folder, watts in [(tmp_path, 1), (here, 2)]:
+        (folder / "phone.yaml").write_text(f"{{base: pixel-7, gps: {watts} W}}")
+        (folder / "walk.gpx").touch()
+    monkeypatch.chdir(here)
+    keys = "{name: a, device: phone.yaml, traces: '*.gpx'}"
+    text = f"index: .\nphotos: walk.gpx\nfleets: [{keys}, {{name: b}}]"
+    changes = (
+        "index=.",
+        "fleets.b.device=phone.yaml",
+        "device.idle=1 W",
+        "fleets.b.traces=['*.gpx']",
+    )
+    scenario = load(text, *changes)
+    assert (scenario.index, scenario.photos) == (here, tmp_path / "walk.gpx")
+    assert [(fleet.device.gps_w, fleet.traces) for fleet in scenario.fleets] == [
+        (1, [tmp_path / "walk.gpx"]),
+        (2, [here / "walk.gpx"]),
+    ]
+
+
+def test_a_value_is_read_as_its_key_wants_and_not_as_yaml_guesses(load):
+    scenario = load("title: 1.10\nfleets: [{name: no, phones: 010, thumbnails: Yes}]")
+    (fleet,) = scenario.fleets
+    assert (scenario.title, fleet.name, fleet.phones, fleet.thumbnails) == ("1.10", "no", 10, True)
 
 
 def test_a_users_profile_builds_on_another_and_has_its_own_lines(load, tmp_path):

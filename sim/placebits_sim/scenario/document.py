@@ -1,4 +1,8 @@
-"""A YAML file as plain values, with the place that each one came from."""
+"""A YAML file as lists, mappings and text, with the place that each value came from.
+
+The schema knows what each key takes, so it reads the text. YAML would take 010 for 8, and a fleet
+named "no" for false.
+"""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,14 +14,19 @@ from placebits_core.errors import PlacebitsError
 from placebits_core.tables import read_file
 
 MAX_BYTES, MAX_DEPTH, MAX_VALUES = 1_000_000, 20, 100_000
-MERGE = "tag:yaml.org,2002:merge"
+MERGE, NULL = "tag:yaml.org,2002:merge", "tag:yaml.org,2002:null"
 
 Keys = tuple[str | int, ...]
+
+
+class Argument(str):
+    """Text from the command line. As a path, it is relative to the current folder."""
 
 
 @dataclass
 class Document:
     name: str
+    text_type: type[str] = str
     values: Any = None
     origins: dict[Keys, str] = field(default_factory=dict)
 
@@ -32,12 +41,11 @@ class Document:
         return document
 
     @classmethod
-    def parse(cls, text: bytes | str, name: str) -> Self:
-        document = cls(name)
+    def parse(cls, text: bytes | str, name: str, text_type: type[str] = str) -> Self:
+        document = cls(name, text_type)
         try:
-            loader = _Loader(text)
-            root = loader.get_single_node()
-            document.values = root and document._unfold(loader, root, ())
+            root = _Loader(text).get_single_node()
+            document.values = root and document._unfold(root, ())
         except yaml.MarkedYAMLError as error:
             line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
             raise PlacebitsError(f"{name}{line}: this is not YAML: {error.problem}.") from None
@@ -49,7 +57,7 @@ class Document:
         """Where a value was written or, if it was not, the nearest thing that holds it."""
         return self.origins.get(keys) or (self.origin(keys[:-1]) if keys else self.name)
 
-    def _unfold(self, loader: "_Loader", node: yaml.Node, keys: Keys) -> Any:
+    def _unfold(self, node: yaml.Node, keys: Keys) -> Any:
         """Aliases become copies, so that setting a value in one fleet leaves the others alone."""
         if len(keys) > MAX_DEPTH or len(self.origins) > MAX_VALUES:
             raise PlacebitsError(
@@ -58,15 +66,12 @@ class Document:
             )
         if isinstance(node, yaml.SequenceNode):
             items = enumerate(node.value)
-            return [self._child(loader, item, item, (*keys, number)) for number, item in items]
+            return [self._child(item, item, (*keys, number)) for number, item in items]
         if isinstance(node, yaml.MappingNode):
-            return self._mapping(loader, node, keys)
-        try:
-            return loader.construct_object(node)
-        except (ValueError, LookupError, AttributeError):  # such as a date with a 13th month
-            return node.value
+            return self._mapping(node, keys)
+        return None if node.tag == NULL else self.text_type(node.value)
 
-    def _mapping(self, loader: "_Loader", node: yaml.MappingNode, keys: Keys) -> dict[str, Any]:
+    def _mapping(self, node: yaml.MappingNode, keys: Keys) -> dict[str, Any]:
         merged: dict[str, Any] = {}
         own: dict[str, Any] = {}
         for key, value in sorted(node.value, key=lambda pair: pair[0].tag != MERGE):
@@ -77,18 +82,18 @@ class Document:
                 raise PlacebitsError(f"{where}: {key.value!r} is given twice. Delete one.")
             if key.tag == MERGE:
                 # Under a key of its own, each merge counts towards the limits.
-                found = self._child(loader, key, value, (*keys, f"<<{key.start_mark.index}"))
+                found = self._child(key, value, (*keys, f"<<{key.start_mark.index}"))
                 for source in found if isinstance(found, list) else [found]:
                     if not isinstance(source, dict):
                         raise PlacebitsError(f"{where}: '<<' takes an alias of keys and values.")
                     merged = source | merged
             else:
-                own[key.value] = self._child(loader, key, value, (*keys, key.value))
+                own[key.value] = self._child(key, value, (*keys, key.value))
         return merged | own
 
-    def _child(self, loader: "_Loader", marker: yaml.Node, node: yaml.Node, keys: Keys) -> Any:
+    def _child(self, marker: yaml.Node, node: yaml.Node, keys: Keys) -> Any:
         self.origins[keys] = f"{self.name}, line {marker.start_mark.line + 1}"
-        return self._unfold(loader, node, keys)
+        return self._unfold(node, keys)
 
 
 class _Loader(yaml.SafeLoader):

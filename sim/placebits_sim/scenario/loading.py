@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from placebits_core.errors import PlacebitsError, unknown_name
-from placebits_sim.scenario.document import MAX_DEPTH, Document, Keys
+from placebits_sim.scenario.document import MAX_DEPTH, Argument, Document, Keys
 from placebits_sim.scenario.schema import Fleet, Scenario
 
 SCENARIO_KEYS = [str(field.alias) for field in Scenario.model_fields.values()]
@@ -16,7 +16,7 @@ def load_scenario(path: Path | str, overrides: Iterable[str] = ()) -> Scenario:
     """Each override is KEY=VALUE, with a dotted key and a YAML value.
 
     `fleets.NAME.phones=10` sets one fleet's key, by name or number. `fleets.*.phones=10`, or just
-    `phones=10`, sets every fleet's.
+    `phones=10`, sets every fleet's. A path in one is relative to the current folder.
     """
     document = Document.read(Path(path))
     for override in overrides:
@@ -39,7 +39,7 @@ def _apply(document: Document, override: str) -> None:
     except PlacebitsError as error:
         raise PlacebitsError(f"{origin}: {error}") from None
     for holder, keys in slots:
-        holder[keys[-1]] = Document.parse(text, origin).values
+        holder[keys[-1]] = Document.parse(text, origin, Argument).values
         kept = {at: line for at, line in document.origins.items() if at[: len(keys)] != keys}
         document.origins = {keys[:end]: origin for end in range(1, len(keys) + 1)} | kept
 

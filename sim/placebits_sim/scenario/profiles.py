@@ -1,9 +1,11 @@
 """The hardware: phones, radios, links and the cloud."""
 
-from pydantic import Field, field_validator
+from typing import Self
+
+from pydantic import Field, field_validator, model_validator
 
 from placebits_core.stages import Stage
-from placebits_sim.scenario.sections import Files, Profile, Section
+from placebits_sim.scenario.sections import BadKeyError, Files, Profile, Section
 from placebits_sim.scenario.units import (
     BytesPerSecond,
     Hertz,
@@ -54,6 +56,16 @@ class Device(Profile):
     @property
     def capacity_j(self) -> float:
         return self.battery_mah * self.voltage_v * JOULES_PER_MAH_VOLT
+
+    @model_validator(mode="after")
+    def _has_a_power(self) -> Self:
+        clocks_hz = [level.clock_hz for level in self.cpu_levels]
+        if self.clock_hz and not min(clocks_hz) <= self.clock_hz <= max(clocks_hz):
+            listed = ", ".join(f"{clock_hz / 1e6:g} MHz" for clock_hz in clocks_hz)
+            raise BadKeyError(
+                f"its power is unknown outside of cpu_levels ({listed}). Add a level.", "clock"
+            )
+        return self
 
 
 class Promotion(Section):

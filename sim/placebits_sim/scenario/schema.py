@@ -1,6 +1,7 @@
 """The keys of a scenario file, with their defaults."""
 
 import math
+import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -141,6 +142,13 @@ class Fleet(Section):
         if self.workload.kind == "video":
             count = math.ceil(count) * self.workload.frames
         return count + (min(crowd.lasting_s, duration_s) / crowd.query_interval_s if crowd else 0)
+
+    @field_validator("phones", mode="before")
+    @classmethod
+    def _unseparated(cls, written: object) -> object:
+        if re.fullmatch(r"\d+([.,]\d{3})+", str(written)):  # 1.000 would pass for one phone
+            raise ValueError(f"write {written} in digits alone, with no separator.")
+        return written
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

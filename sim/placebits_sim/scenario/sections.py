@@ -6,19 +6,19 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import (
-    AfterValidator,
     BaseModel,
-    BeforeValidator,
     ConfigDict,
     ValidationError,
     ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
     model_validator,
 )
 from pydantic_core import ErrorDetails
 
 import placebits_scenarios
 from placebits_core.errors import PlacebitsError, unknown_name
-from placebits_sim.scenario.document import Document
+from placebits_sim.scenario.document import Argument, Document
 
 SHIPPED = Path(placebits_scenarios.__file__).parent
 UNIT_SUFFIX = r"_(bytes_per_s|m_per_s|s|m|w|hz|mah|v|bytes)$"
@@ -104,8 +104,9 @@ class Profile(Section):
         changes = {"base": written} if isinstance(written, str) else written
         if not isinstance(changes, dict) or "base" not in changes:
             return changes
+        name, bases = changes["base"], (info.context or {}).get("bases", 0)
         try:
-            base = cls.load(str(changes["base"]), **(info.context or {}))
+            base = cls.load(str(name), _folder_of(name, info), bases)
         except PlacebitsError as error:
             raise BadKeyError(error) from None
         return _merged(base.written(), changes)
@@ -125,38 +126,44 @@ def _has_base(value: Any) -> bool:
     return isinstance(value, dict) and "base" in value
 
 
-def _existing(path: Path, info: ValidationInfo) -> Path:
+def _folder_of(written: object, info: ValidationInfo) -> Path:
+    """What a path is relative to."""
+    return info.context["folder"] if info.context and not isinstance(written, Argument) else Path()
+
+
+def _existing(written: Any, as_path: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Path:
+    path: Path = as_path(written)
     if not info.context:  # a stored scenario still opens once its files have gone
         return path
-    found: Path = (info.context["folder"] / path.expanduser()).resolve()
+    found = (_folder_of(written, info) / path.expanduser()).resolve()
     if not found.exists():
-        raise ValueError(f"There is no {found}. Paths are relative to the file that has them.")
+        start = "current folder" if isinstance(written, Argument) else "file that has it"
+        raise ValueError(f"There is no {found}. The path is relative to the {start}.")
     return found
 
 
-def _matching(patterns: list[Path], info: ValidationInfo) -> list[Path]:
+def _matching(written: Any, as_paths: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
+    listed = [written] if isinstance(written, str) else written
+    patterns = as_paths(listed)
     if not info.context:
         return patterns
-    folder, files = info.context["folder"].resolve(), []
-    for pattern in map(Path.expanduser, patterns):
-        names = glob.glob(str(pattern), root_dir=folder, recursive=True)  # noqa: PTH207
-        found = [folder / pattern] if (folder / pattern).is_file() else map(folder.joinpath, names)
-        if not (matches := sorted(path.resolve() for path in found if path.is_file())):
-            raise ValueError(f"No file matches {folder / pattern}. Give files, as in walks/*.gpx.")
-        files += matches
+    return [
+        file
+        for text, pattern in zip(listed, patterns, strict=True)
+        for file in _files(_folder_of(text, info).resolve(), pattern.expanduser())
+    ]
+
+
+def _files(folder: Path, pattern: Path) -> list[Path]:
+    names = glob.glob(str(pattern), root_dir=folder, recursive=True)  # noqa: PTH207
+    found = [folder / pattern] if (folder / pattern).is_file() else map(folder.joinpath, names)
+    if not (files := sorted(path.resolve() for path in found if path.is_file())):
+        raise ValueError(f"No file matches {folder / pattern}. Give files, as in walks/*.gpx.")
     return files
 
 
-def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
-
-
-ExistingPath = Annotated[Path, AfterValidator(_existing)]
-Files = Annotated[
-    list[Path],
-    BeforeValidator(_listed, json_schema_input_type=list[str] | str),
-    AfterValidator(_matching),
-]
+ExistingPath = Annotated[Path, WrapValidator(_existing)]
+Files = Annotated[list[Path], WrapValidator(_matching, json_schema_input_type=list[str] | str)]
 
 
 def _in_words(error: ErrorDetails, document: Document) -> str:
