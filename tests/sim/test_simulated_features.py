@@ -163,6 +163,13 @@ def test_photos_without_positions_are_all_scored(run_of, city, tmp_path):
     assert run.queries["photo"].n_unique() > 10 and run.queries["fix_lat"].is_null().all()
 
 
+def test_photos_of_another_city_are_remarked_on(run_of, city, tmp_path):
+    rows = pl.read_csv(city.manifest).with_columns(pl.col("lat") + 1)
+    rows.with_columns(path=f"{city.folder}/" + pl.col("path")).write_csv(tmp_path / "photos.csv")
+    assert "same city?" in run_of(photos=tmp_path / "photos.csv").notes[0]
+    assert not run_of().notes
+
+
 def test_norway_logs_replay_with_their_own_positions(run_of, shared_data):
     logs = sorted(shared_data.glob("links/norway_hsdpa/metro*/*.log"))[:3]
     link = {"base": "3g", "replay": {"downlink": logs, "own_positions": True}}

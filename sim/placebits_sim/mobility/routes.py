@@ -9,13 +9,12 @@ import numpy as np
 
 from placebits_core.arrays import Bools, Floats, Ints
 from placebits_core.errors import PlacebitsError
-from placebits_core.geography import LocalMap, distance_m
+from placebits_core.geography import LocalMap
 from placebits_sim.mobility.draws import Draws, Places
-from placebits_sim.mobility.sights import Sights, middle_of, places_on
+from placebits_sim.mobility.sights import NEAR_M, Sights, middle_of, places_on
 from placebits_sim.scenario import Fleet
 from placebits_sim.traces import Trace, read_traces
 
-NEAR_M = 5000  # a trace that never comes this close to a query photo is somewhere else
 REPAIRS_SHOWN = 3
 
 log = logging.getLogger("placebits")
@@ -103,8 +102,8 @@ def recorded_paths(fleet: Fleet, sights: Sights) -> Paths:
             places += _relocated(movers, complex(sights.central[number % len(sights.central)]))
         else:
             places += [places_on(sights.map, trace.lat, trace.lon) for trace in movers]
-    if sights.located and not fleet.relocate:
-        _check_near(fleet, traces, places, sights)
+    if not fleet.relocate:
+        _check_near(fleet, traces, sights)
     _tell_of_repairs(traces)
     paths = Paths.of([trace.time_s for trace in traces], places)
     spans_s = [t.outages_s + start for t, start in zip(traces, paths.starts_s, strict=True)]
@@ -119,11 +118,8 @@ def _relocated(movers: list[Trace], onto: complex) -> list[Places]:
     return [path + shift for path in places]
 
 
-def _check_near(fleet: Fleet, traces: list[Trace], places: list[Places], sights: Sights) -> None:
-    closest_m = []
-    for trace, path in zip(traces, places, strict=True):
-        sight = sights.places[sights.nearest(path)[1]]
-        closest_m.append(distance_m(trace.lat, trace.lon, *sights.degrees(sight)).min())
+def _check_near(fleet: Fleet, traces: list[Trace], sights: Sights) -> None:
+    closest_m = [sights.least_distance_m(trace.lat, trace.lon) for trace in traces]
     far = [trace.name for trace, m in zip(traces, closest_m, strict=True) if m > NEAR_M]
     cure = "Set 'relocate: true' to move them onto its area."
     if len(far) == len(traces):

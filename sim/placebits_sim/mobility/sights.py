@@ -8,8 +8,10 @@ from scipy.spatial import KDTree
 
 from placebits_core.arrays import Floats, Ints
 from placebits_core.collection import PhotoRecord
-from placebits_core.geography import LocalMap
+from placebits_core.geography import LocalMap, distance_m
 from placebits_sim.mobility.draws import Places
+
+NEAR_M = 5000  # what never comes this close to a query photo is in another city
 
 
 class Sights:
@@ -35,8 +37,13 @@ class Sights:
 
     def nearest(self, places: Places) -> tuple[Floats, Ints]:
         """How far the nearest sight is from each place, and which it is."""
-        distance_m, sight = self._tree.query(_pairs(places))
-        return distance_m, sight
+        away_m, sight = self._tree.query(_pairs(places))
+        return away_m, sight
+
+    def least_distance_m(self, lat: Floats, lon: Floats) -> float:
+        """From any of these positions to any sight, or 0 if sights have no positions."""
+        sight = self.places[self.nearest(places_on(self.map, lat, lon))[1]]
+        return float(distance_m(lat, lon, *self.degrees(sight)).min()) if self.located else 0
 
     def neighbours(self, count: int) -> Ints:
         """For each sight, the nearest others. A lone sight is its own neighbour."""

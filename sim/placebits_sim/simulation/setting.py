@@ -17,7 +17,7 @@ from placebits_core.errors import PlacebitsError, UnreadablePhotoError
 from placebits_core.files import MARKER, cache_folder
 from placebits_core.names import name_of
 from placebits_core.stages import Stage
-from placebits_sim.mobility.sights import Sights
+from placebits_sim.mobility.sights import NEAR_M, Sights
 from placebits_sim.scenario import Scenario
 from placebits_sim.scenario.profiles import Cost
 from placebits_sim.scenario.schema import GeneratedCity
@@ -48,7 +48,15 @@ class Setting:
             raise PlacebitsError(f"No query photo of {manifest} can be read.")
         marker = manifest.with_name(MARKER)
         generated = marker.is_file() and marker.read_text().strip() == "city"
-        return cls(indexes, list(sizes), list(sizes.values()), generated)
+        setting = cls(indexes, list(sizes), list(sizes.values()), generated)
+        if (apart_m := setting._apart_m()) > NEAR_M:
+            log.warning(
+                "No query photo of %s was taken within %.0f km of the index's area, so no answer "
+                "can be right. Are they of the same city?",
+                manifest,
+                apart_m / 1000,
+            )
+        return setting
 
     @cached_property
     def sights(self) -> Sights:
@@ -69,6 +77,11 @@ class Setting:
         features = cost.per_feature_s and self._features(photo)
         by_size_s = cost.per_megapixel_s * self.megapixels[photo] + cost.per_feature_s * features
         return cost.fixed_s + by_size_s
+
+    def _apart_m(self) -> float:
+        """From the index's area to the nearest query photo, or 0 if either has no position."""
+        atlas, sights = self.indexes[0].catalog.atlas, self.sights
+        return sights.least_distance_m(atlas.lat, atlas.lon) if len(atlas.lat) else 0
 
     def _features(self, photo: int) -> int:
         if photo not in self._feature_counts:
