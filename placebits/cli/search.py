@@ -9,6 +9,7 @@ from typer import Argument, Option
 from placebits.cli.connection import Ca, Cert, Insecure, Key, TokenFile, endpoint_of
 from placebits.cli.output import AsJson, print_json, print_table
 from placebits_core.errors import PlacebitsError, UnreadablePhotoError
+from placebits_core.limits import MAX_TOP
 
 if TYPE_CHECKING:
     from placebits_core.geography import Fix
@@ -20,7 +21,13 @@ NoPosition = Annotated[
     bool, Option("--no-position", help="Use the fix only to choose the region, and never send it.")
 ]
 Refine = Annotated[
-    int, Option(metavar="BYTES", min=0, help="Send up to this much more when the cloud is unsure.")
+    int,
+    Option(
+        metavar="BYTES",
+        min=0,
+        max=10**6,
+        help="Send up to this much more when the cloud is unsure.",
+    ),
 ]
 
 
@@ -32,7 +39,7 @@ def search(
         Option(metavar="LAT,LON[,METRES]", help="Where it was taken. By default, from its EXIF."),
     ] = None,
     codec: Annotated[str, Option(metavar="NAME", help="By default, the index's first.")] = "",
-    top: Annotated[int, Option(min=1, help="How many matches.")] = 3,
+    top: Annotated[int, Option(min=1, max=MAX_TOP, help="How many matches.")] = 3,
     no_position: NoPosition = False,
     refine: Refine = 0,
     edge: Annotated[

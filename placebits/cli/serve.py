@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, BadParameter, Option, Typer
 
 from placebits.cli.connection import TokenFile, file_option
 from placebits.cli.output import AsJson
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from placebits_core.rpc.supervisor import Serving
 
 CLOUD_TOKEN = "PLACEBITS_CLOUD_TOKEN"
+LONGEST_WAIT_S = 3600
 
 serve = Typer(
     help="Run a gRPC service.\n\nExample: placebits serve cloud city.index",
@@ -31,10 +32,17 @@ class Level(StrEnum):
     ERROR = "error"
 
 
+def _wait(seconds: float) -> float:
+    if not 0 <= seconds <= LONGEST_WAIT_S:  # typer's own range lets NaN through
+        raise BadParameter(f"Give 0 to {LONGEST_WAIT_S:,} seconds.")
+    return seconds
+
+
 Listen = Annotated[str, Option(metavar="HOST:PORT", help="Port 0 takes any free one.")]
 Metrics = Annotated[str | None, Option(metavar="HOST:PORT", help="Where Prometheus may scrape.")]
 MaxWait = Annotated[
-    float, Option(metavar="SECONDS", min=0, help="Refuse work that would queue for longer.")
+    float,
+    Option(metavar="SECONDS", callback=_wait, help="Refuse work that would queue for longer."),
 ]
 LogLevel = Annotated[Level, Option(case_sensitive=False, help="debug adds each failed call.")]
 TlsCert = Annotated[Path | None, file_option("tls-cert", "Use TLS, with this certificate chain.")]

@@ -9,8 +9,11 @@ from queue import SimpleQueue
 from threading import Event
 
 import pytest
+from typer.testing import CliRunner
 
+from placebits.cli.main import app
 from placebits_cloud.building.build import build_index
+from placebits_cloud.building.changes import add_photos, remove_photos
 from placebits_cloud.building.options import BuildOptions
 from placebits_cloud.index.index import Index
 from placebits_core.rpc.endpoint import Endpoint
@@ -59,6 +62,21 @@ def test_a_rebuilt_index_is_taken_up_without_failing_a_query(pair, folder, index
         assert seen == [before] * seen.count(before) + [after] * seen.count(after)
 
 
+def test_a_landmark_is_removed_and_added_back_while_served(index, city, photos, tmp_path):
+    def served(change):
+        expected = asked_locally(change.index, photo).response
+        eventually(lambda: ask() == expected)
+        return [match.landmark for match in expected.matches]
+
+    photo = photos[0]
+    built = build_index(city.manifest, tmp_path, BuildOptions(regions=2, vocabulary=index.folder))
+    with cloud_server(tmp_path) as server, Client(server.address, storage=Storage()) as client:
+        ask = asker(client, photo)
+        best = served(built)[0]
+        assert best not in served(remove_photos(tmp_path, [best]))
+        assert best in served(add_photos(tmp_path, city.manifest))
+
+
 def test_a_half_copied_index_waits_for_the_rest(pair, folder, photos):
     served = Index.open(folder)
     query, response, _ = asked_locally(served, photos[0])
@@ -97,6 +115,20 @@ def test_a_folder_that_is_no_index_is_one_clear_error(tmp_path):
     result = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert result.returncode == 2
     assert re.fullmatch(r"Error: \S+ is not an index\. .*\n", result.stderr)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "serve cloud nowhere --max-wait inf",
+        "serve cloud nowhere --max-wait nan",
+        "search nowhere photo.jpg --refine 5000000000",
+        "search nowhere photo.jpg --top 5000000000",
+    ],
+)
+def test_a_number_out_of_range_is_refused_by_name(line):
+    result = CliRunner().invoke(app, line.split())
+    assert (result.exit_code, line.split()[-2] in result.stderr) == (2, True)
 
 
 def test_a_damaged_region_fails_alone_and_sigterm_ends_idle_streams(index, photos, tmp_path):
