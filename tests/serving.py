@@ -19,6 +19,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import grpc
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from placebits_core.rpc.endpoint import Endpoint
@@ -77,6 +78,17 @@ def cloud_server(index_folder, *options, workers=1, listen="127.0.0.1:0"):
 
 def edge_server(cloud_address, *options):
     return service("edge", "--cloud", cloud_address, *options)
+
+
+def certificate(folder, name):
+    """The files of a P-256 certificate for 127.0.0.1, which is its own authority, and its key."""
+    if not shutil.which("openssl"):
+        pytest.skip("openssl is not installed")
+    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2"
+    command += f" -keyout {name}.key -out {name}.pem -subj /CN={name}"
+    command += " -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
+    return folder / f"{name}.pem", folder / f"{name}.key"
 
 
 @contextmanager

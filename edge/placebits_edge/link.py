@@ -87,8 +87,11 @@ def explained(failure: grpc.RpcError, endpoint: Endpoint) -> PlacebitsError:
         case _ if code in _PASSING:
             return LinkError(f"{where} could not answer: {details}")
         case StatusCode.UNAUTHENTICATED:
-            cure = f"Give the right one in a token file or {TOKEN_VARIABLE}."
-            return RejectedError(code, f"{where} wants a token, and got none or another. {cure}")
+            return RejectedError(
+                code,
+                f"{where} wants a token, and got none or another. Give it with --token-file or "
+                f"{TOKEN_VARIABLE}, or on an edge with --cloud-token-file.",
+            )
         case StatusCode.UNIMPLEMENTED:
             return OtherServiceError(code, f"{where} is another kind of service.")
     return RejectedError(code, f"{where} answered: {details}")
@@ -106,7 +109,7 @@ def _why_unreachable(details: str, endpoint: Endpoint) -> str:
         return "nothing answered. Check the address, the network and any firewall."
     if endpoint.tls:
         return (
-            "TLS failed. The server may want a client certificate (--cert, --key), "
-            "or may have no TLS (--insecure)."
+            "TLS failed. The server may want a client certificate (--cert, --key), or may have no "
+            "TLS (--insecure, without --ca). On an edge, each of these starts with --cloud-."
         )
     return f"it hung up, as one that uses TLS would. {_GIVE_CA}"

@@ -1,37 +1,34 @@
-import shutil
 import ssl
-import subprocess
 import urllib.error
 import urllib.request
 from dataclasses import replace
 
 import pytest
 
+from placebits.local import LocalClient
 from placebits_core.errors import PlacebitsError
 from placebits_core.rpc.addresses import Address
 from placebits_core.rpc.endpoint import Endpoint
 from placebits_core.rpc.listener import Listener
 from placebits_core.rpc.secrets import read_token
 from placebits_edge.client import Client
+from placebits_edge.edge_client import identify_at_edge
+from placebits_edge.settings import PhoneSettings
 from placebits_proto import services_pb2 as pb
 from placebits_proto.services_pb2_grpc import CloudServiceStub
+from placebits_sim.loadtest.options import LoadOptions
+from placebits_sim.loadtest.run import run_load_test
 from tests.services.asking import fails_with
-from tests.serving import cloud_server
+from tests.serving import certificate, cloud_server, edge_server
 
 TOKEN = "f00d-5ec2e7"
 
 
 @pytest.fixture(scope="module")
 def keys(tmp_path_factory):
-    """Three self-signed certificates, each its own authority."""
-    if not shutil.which("openssl"):
-        pytest.skip("openssl is not installed")
     folder = tmp_path_factory.mktemp("keys")
     for name in ("server", "phone", "stranger"):
-        command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2"
-        command += f" -keyout {name}.key -out {name}.pem -subj /CN={name}"
-        command += " -addext subjectAltName=IP:127.0.0.1"
-        subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
+        certificate(folder, name)
     (folder / "token").write_text(TOKEN + "\n")
     return folder
 
@@ -66,7 +63,7 @@ def test_every_other_caller_is_told_what_it_lacks(trusted, guarded, keys):
     stranger = {"cert": keys / "stranger.pem", "key": keys / "stranger.key"}
     for change, words in [
         ({"token": ""}, "wants a token"),
-        ({"token": TOKEN + "0"}, "wants a token"),
+        ({"token": TOKEN + "0"}, "on an edge with --cloud-token-file"),
         ({"cert": None, "key": None}, "client certificate"),
         (stranger, "client certificate"),
         ({"ca": keys / "stranger.pem"}, "not trusted"),
@@ -77,6 +74,24 @@ def test_every_other_caller_is_told_what_it_lacks(trusted, guarded, keys):
     with trusted.channel() as channel, fails_with("UNAUTHENTICATED"):
         list(CloudServiceStub(channel).Session(iter([])))
     assert TOKEN not in guarded.log_file.read_text() + repr(trusted)
+
+
+def test_the_load_tester_shows_both_and_writes_no_token_down(trusted, city, tmp_path):
+    options = LoadOptions(100, 0.2, downloads=0.25, max_photos=1, timeout_s=60, connections=2)
+    figures = run_load_test(trusted, city.manifest, options, tmp_path).figures
+    assert (figures.ok, figures.downloads, figures.errors_by_cause) == (20, 5, {})
+    assert not any(TOKEN in file.read_text() for file in tmp_path.iterdir())
+
+
+def test_an_edge_shows_both_to_its_cloud_and_refines_as_it_was_told(guarded, keys, index, photos):
+    files = {"ca": "server.pem", "cert": "phone.pem", "key": "phone.key", "token-file": "token"}
+    options = [f"--cloud-{name}={keys / file}" for name, file in files.items()]
+    options += ["--codec=boost", "--no-position", "--refine=600"]
+    with edge_server(guarded.address, *options) as edge:
+        found = [identify_at_edge(Endpoint(edge.address), each.path, None, 3) for each in photos]
+    local = LocalClient(index.folder, PhoneSettings("boost", send_position=False, refine_bytes=600))
+    assert found == [local.identify(photo.path) for photo in photos]
+    assert max(each.bits for each in found) > 800  # only a layout is that long
 
 
 def test_metrics_are_guarded_like_the_service(guarded, keys):
