@@ -62,7 +62,8 @@ def test_a_mistake_is_named(plain, city, line, words):
 @pytest.mark.skipif(not Path("/proc/self/task").is_dir(), reason="children are found in /proc")
 def test_ctrl_c_prints_what_there_is_and_leaves_no_process(index, city):
     with scripted_cloud(index) as cloud:
-        line = arguments(cloud.address, city, "--rate 100 --duration 120 --processes 2 --json")
+        search = "--rate 100 --duration 120 --find-max --max errors=99999"
+        line = arguments(cloud.address, city, f"{search} --processes 2 --json")
         with subprocess.Popen([PLACEBITS, *line], stdout=subprocess.PIPE, process_group=0) as test:
             try:
                 eventually(lambda: cloud.searches > 20)
@@ -72,5 +73,6 @@ def test_ctrl_c_prints_what_there_is_and_leaves_no_process(index, city):
             finally:
                 test.kill()
     assert (test.returncode, results["interrupted"]) == (130, True)
-    assert 20 < results["sent"] == cloud.searches and results["duration_s"] < 120
+    assert 20 < cloud.searches <= results["sent"] and results["duration_s"] < 120
+    assert results["max_rate_qps"] is None  # its one trial was cut short
     assert len(children) == 2 and not any(Path(f"/proc/{pid}").exists() for pid in children)

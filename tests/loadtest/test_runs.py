@@ -2,6 +2,7 @@
 
 import json
 import time
+from threading import Event
 
 import grpc
 import pytest
@@ -86,9 +87,13 @@ def test_refusals_and_wrong_answers_are_counted(load, index):
 
 
 def test_a_cloud_that_hangs_is_owed_no_more_than_the_limit(load, index):
-    with scripted_cloud(index, lambda number, *_: time.sleep(2 * (number == 1))) as cloud:
-        options = {"max_in_flight": 10, "timeout_s": 1, "downloads": 0, "mode": Mode.STREAM}
-        test = load(cloud.address, 1000, 0.1, **options)
+    over = Event()
+    with scripted_cloud(index, lambda *_: over.wait()) as cloud:
+        options = {"max_in_flight": 10, "timeout_s": 2, "downloads": 0, "mode": Mode.STREAM}
+        try:
+            test = load(cloud.address, 1000, 0.1, **options)
+        finally:
+            over.set()
     assert test.figures.errors_by_cause == {"BACKLOG": 90, "DEADLINE_EXCEEDED": 10}
     assert test.breaches == ["No query was answered."]
 

@@ -86,18 +86,19 @@ def _run(
         while options.find_max and not crew.interrupted and (rate_qps := next_rate(trials)):
             rest_s = REST_S if trials[-1].breaches else 0
             trials.append(_trial(crew, options.rates(rate_qps), options, rest_s))
-    if crew.interrupted and len(trials) > 1:
-        trials.pop()  # one that was cut short proves nothing about its rate
-    best = max((t for t in trials if not t.breaches), key=lambda t: t.rate_qps, default=trials[-1])
+    # One that was cut short proves nothing about its rate, and is shown only for want of another.
+    whole = trials[:-1] if crew.interrupted else trials
+    last = (whole or trials)[-1]
+    best = max((t for t in whole if not t.breaches), key=lambda t: t.rate_qps, default=last)
     return LoadTest(
         endpoint.address,
         options.mode,
         pool,
         best.figures,
         best.breaches,
-        cautions + _cautions(best, trials, workload),
+        cautions + _cautions(best, whole, workload),
         crew.interrupted,
-        trials if options.find_max else [],
+        whole if options.find_max else [],
         profile,
     )
 
