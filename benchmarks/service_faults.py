@@ -33,12 +33,6 @@ from tests.services.asking import asker
 from tests.serving import PLACEBITS, Server, balancer, cloud_server, eventually
 
 STEADY_QPS, STEADY_S, PHONES = 500, 10, 4
-STEP_S, OVERLOAD_S = 4, 12
-OVERLOADS = {  # the options, and a rate to climb from
-    "unary": ([], 2000),
-    "batch": (["--mode=batch", "--batch-size=256"], 30_000),
-    "jpeg": (["--codec=jpeg", "--max-photos=16"], 5),
-}
 
 
 @dataclass(frozen=True)
@@ -47,9 +41,9 @@ class Bench:
     other_index: Path
     manifest: Path
 
-    def load(self, address: str, rate: float, seconds: float, *options: str) -> dict[str, Any]:
-        command = [PLACEBITS, "loadtest", address, f"--photos={self.manifest}", "--json", *options]
-        command += [f"--rate={rate}", f"--duration={seconds}"]
+    def load(self, address: str) -> dict[str, Any]:
+        command = [PLACEBITS, "loadtest", address, f"--photos={self.manifest}", "--json"]
+        command += [f"--rate={STEADY_QPS}", f"--duration={STEADY_S}"]
         result: dict[str, Any] = json.loads(subprocess.run(command, stdout=subprocess.PIPE).stdout)
         return result
 
@@ -68,7 +62,7 @@ class Bench:
             return fates
 
         with ThreadPoolExecutor(1 + PHONES) as threads:
-            loading = threads.submit(self.load, address, STEADY_QPS, STEADY_S)
+            loading = threads.submit(self.load, address)
             eventually(lambda: server.metric("queries_total") > STEADY_QPS)
             phones = threads.map(phone, read_queries(self.manifest)[:PHONES])
             time.sleep(2)
@@ -79,7 +73,9 @@ class Bench:
 
     def swap(self) -> None:
         def rebuild() -> None:
-            shutil.copytree(self.other_index / "files", folder / "files", dirs_exist_ok=True)
+            for file in (self.other_index / "files").iterdir():
+                if not (folder / "files" / file.name).exists():  # a worker may have it mapped
+                    shutil.copy(file, folder / "files")
             Index.open(self.other_index).manifest.publish(folder)
 
         with tempfile.TemporaryDirectory() as scratch:
@@ -120,24 +116,6 @@ class Bench:
             self.disturbed(server.address, server, terminate)
             done.set()
 
-    def overload(self, kind: str) -> None:
-        options, start = OVERLOADS[kind]
-        rate, peak, memory_mb = float(start), 0.0, []
-        with cloud_server(self.index) as server, ThreadPoolExecutor() as threads:
-            while True:
-                peak = max(peak, self.load(server.address, rate, STEP_S, *options)["achieved_qps"])
-                if peak < 0.9 * rate:
-                    break
-                rate *= 1.25
-            loading = threads.submit(self.load, server.address, 3 * peak, OVERLOAD_S, *options)
-            while not loading.done():
-                pages = int(Path(f"/proc/{server.workers[0]}/statm").read_text().split()[1])
-                memory_mb.append(round(pages * os.sysconf("SC_PAGESIZE") / 1e6))
-                time.sleep(2)
-        goodput, p50_ms = (loading.result()[key] for key in ("achieved_qps", "answered_p50_ms"))
-        print(f"{kind}: peak {peak:,.0f}/s; at 3×, {goodput / peak:.0%} of it in {p50_ms:.0f} ms;")
-        print(f"  {loading.result()['errors_by_cause']}; MB every 2 s: {memory_mb}")
-
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -146,8 +124,5 @@ if __name__ == "__main__":
     parser.add_argument("trials", nargs="*")
     given = parser.parse_args()
     bench = Bench(given.index, given.other_index, given.manifest)
-    for trial in given.trials or ["swap", "worker", "replica", "sigterm", *OVERLOADS]:
-        if trial in OVERLOADS:
-            bench.overload(trial)
-        else:
-            getattr(bench, trial)()
+    for trial in given.trials or ["swap", "worker", "replica", "sigterm"]:
+        getattr(bench, trial)()
