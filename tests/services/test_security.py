@@ -57,6 +57,8 @@ def catalog_from(endpoint):
 
 def test_a_caller_with_certificate_and_token_is_served(trusted, index):
     assert catalog_from(trusted).name == index.catalog.name
+    as_typed = {name: str(getattr(trusted, name)) for name in ("ca", "cert", "key")}
+    assert catalog_from(replace(trusted, **as_typed, token=TOKEN + "\n")).name == index.catalog.name
 
 
 def test_every_other_caller_is_told_what_it_lacks(trusted, guarded, keys):

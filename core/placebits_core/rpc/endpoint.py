@@ -2,12 +2,19 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 
 import grpc
 
 from placebits_core.rpc.addresses import Address
-from placebits_core.rpc.secrets import TOKEN_HEADER, bearer, pem, read_token, tls_context
+from placebits_core.rpc.secrets import (
+    TOKEN_HEADER,
+    File,
+    bearer,
+    pem,
+    read_token,
+    tls_context,
+    token_in,
+)
 
 REGION_HEADER = "placebits-region"  # optional, for a balancer to hash on
 MAX_REPLY_BYTES = 32 * 2**20
@@ -33,9 +40,9 @@ class Endpoint:
     """TLS is used beyond loopback unless `insecure`, and anywhere once `ca` or `cert` is given."""
 
     address: str
-    ca: Path | None = None  # by default, the public authorities
-    cert: Path | None = None
-    key: Path | None = None
+    ca: File = None  # by default, the public authorities
+    cert: File = None
+    key: File = None
     token: str = field(default_factory=read_token, repr=False)
     insecure: bool = False
 
@@ -54,7 +61,7 @@ class Endpoint:
     @cached_property
     def metadata(self) -> Metadata:
         """To pass with every call. gRPC's own call credentials would start a thread for each."""
-        return ((TOKEN_HEADER, bearer(self.token)),) if self.token else ()
+        return ((TOKEN_HEADER, bearer(token_in(self.token, "`token`"))),) if self.token else ()
 
     def channel(self) -> grpc.Channel:
         """A new connection, shared with no other channel."""

@@ -11,16 +11,20 @@ from placebits_core.errors import PlacebitsError
 TOKEN_VARIABLE = "PLACEBITS_TOKEN"
 TOKEN_HEADER = "authorization"
 
+File = Path | str | None
+
 
 def read_token(file: Path | None = None, variable: str = TOKEN_VARIABLE) -> str:
     """The token in a file, or failing that in the environment. Empty if there is none."""
     text = file.read_text("utf-8-sig", "replace") if file else os.environ.get(variable)
-    if text is None:
-        return ""
+    return "" if text is None else token_in(text, file or variable)
+
+
+def token_in(text: str, source: Path | str) -> str:
     # An empty one is most likely a secret that failed to arrive, and must not mean "let all in".
     if not re.fullmatch(r"[!-~]{1,4096}", text.strip()):
         raise PlacebitsError(
-            f"{file or variable} must hold a token: one word of printable ASCII. "
+            f"{source} must hold a token: one word of printable ASCII. "
             "Make one with `openssl rand -hex 32`."
         )
     return text.strip()
@@ -36,13 +40,13 @@ def bears(header: str, token: str) -> bool:
     return scheme.lower() == "bearer" and hmac.compare_digest(offered.encode(), token.encode())
 
 
-def tls_context(cert: Path | None, key: Path | None, ca: Path | None) -> ssl.SSLContext:
+def tls_context(cert: File, key: File, ca: File) -> ssl.SSLContext:
     """The files loaded for a server. gRPC would not say which is at fault, so this checks them."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     if bool(cert) != bool(key):
         raise PlacebitsError(f"A certificate and its key go together, but only {cert or key} came.")
     for file in filter(None, [cert, key, ca]):
-        if b"-----BEGIN" not in file.read_bytes():
+        if b"-----BEGIN" not in Path(file).read_bytes():
             raise PlacebitsError(f"{file} is not in PEM format. Convert it with openssl.")
     try:
         if cert:
@@ -58,5 +62,5 @@ def tls_context(cert: Path | None, key: Path | None, ca: Path | None) -> ssl.SSL
     return context
 
 
-def pem(file: Path | None) -> bytes | None:
-    return file.read_bytes() if file else None
+def pem(file: File) -> bytes | None:
+    return Path(file).read_bytes() if file else None
