@@ -77,8 +77,10 @@ def _boosting(study: Study) -> Iterator[Finding]:
         if reached:
             verdict = f"first keeps {claim} at a budget of {reached.budget_bits:,} bits"
             verdict += ", the smallest tried" if reached is results[0] else ""
+        close = best.map_share and best.map_share.low < CLAIMED_SHARE < best.map_share.high
         yield Finding(
-            f"{variant.capitalize()}, boost {verdict}.",
+            f"{variant.capitalize()}, boost {verdict}."
+            + (" The margin is within chance." if close else ""),
             " ".join(map(_kept, [usual] if best is usual else [best, usual])),
         )
 
@@ -107,7 +109,7 @@ def _each_variant(experiment: str, cause: str, study: Study) -> Iterator[Finding
     for variant in dict.fromkeys(result.variant for result in results):
         alike[_verdict(study.where(experiment, variant=variant))].append(variant)
     changes = [
-        f"{words.listed(variants)} {'each ' if variants[1:] else ''}{verdict}"
+        f"{'each of ' if variants[1:] else ''}{words.listed(variants)} {verdict}"
         for verdict, variants in alike.items()
     ]
     worst = min(results, key=lambda result: result.map_gain or ())
