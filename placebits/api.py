@@ -17,6 +17,7 @@ from placebits_core.rpc.endpoint import Endpoint
 from placebits_edge.client import AsyncClient, Client
 from placebits_edge.identification import Identification, PhotoSource, Place
 from placebits_edge.settings import PhoneSettings
+from placebits_sim.calibration import calibrate_device as calibrate
 from placebits_sim.evaluation.asking import EvaluationOptions
 from placebits_sim.evaluation.evaluate import Evaluation, evaluate_index
 from placebits_sim.loadtest.options import LoadOptions
@@ -26,6 +27,7 @@ from placebits_sim.scenario import load_scenario
 from placebits_sim.scenario_shelf import find_scenario
 from placebits_sim.simulation import simulate as simulation
 from placebits_sim.simulation.results import Run
+from placebits_sim.study.study import run_study as study
 from placebits_sim.sweep.running import run_sweep as sweep
 
 __all__ = [
@@ -39,12 +41,14 @@ __all__ = [
     "Run",
     "add",
     "build",
+    "calibrate",
     "evaluate",
     "info",
     "loadtest",
     "remove",
     "search",
     "simulate",
+    "study",
     "sweep",
 ]
 
@@ -53,7 +57,7 @@ File = Path | str
 
 def build(source: File, out: File, **options: Any) -> Built:
     """Learn an index from a folder or a manifest. See `BuildOptions`."""
-    return build_index(Path(source), Path(out), BuildOptions(**options))
+    return build_index(Path(source), Path(out), BuildOptions(**_codecs_listed(options)))
 
 
 def add(index: File, source: File) -> Change:
@@ -81,7 +85,7 @@ def search(
 
 def evaluate(index: File, manifest: File, out: File | None = None, **options: Any) -> Evaluation:
     """Measure an index on a manifest's queries. See `EvaluationOptions`."""
-    chosen = EvaluationOptions(**options)
+    chosen = EvaluationOptions(**_codecs_listed(options))
     return evaluate_index(Index.open(index), Path(manifest), chosen, Path(out) if out else None)
 
 
@@ -100,3 +104,8 @@ def loadtest(
 ) -> LoadTest:
     """Put a cloud under load. See `LoadOptions`."""
     return run_load_test(cloud, photos, LoadOptions(**options), Path(out) if out else None)
+
+
+def _codecs_listed(options: dict[str, Any]) -> dict[str, Any]:
+    codecs = options.get("codecs", ())
+    return options | {"codecs": [codecs] if isinstance(codecs, str) else codecs}

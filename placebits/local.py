@@ -4,6 +4,7 @@ from pathlib import Path
 
 from placebits_cloud.cloud import Cloud
 from placebits_cloud.index.index import Index
+from placebits_cloud.index.manifest import MANIFEST
 from placebits_edge.identification import Identification, PhotoSource, Place, identifying
 from placebits_edge.phone import Phone
 from placebits_edge.settings import PhoneSettings
@@ -12,14 +13,20 @@ from placebits_sim.in_process import InstalledModels
 
 
 class LocalClient:
-    """Keeps an index open for many searches."""
+    """Keeps an index open for many searches, and follows it as it changes."""
 
     def __init__(self, index: Path | str, settings: PhoneSettings | None = None) -> None:
         self._cloud = Cloud(Index.open(index))
         self._phone = Phone(settings or PhoneSettings(), InstalledModels(self._cloud))
+        self._taken_up = 0
 
     def identify(
         self, photo: PhotoSource, at: Place = None, top: int = 3, thumbnails: bool = False
     ) -> Identification:
+        if (
+            published := (self._cloud.index.folder / MANIFEST).stat().st_mtime_ns
+        ) != self._taken_up:
+            self._cloud.refresh()
+            self._taken_up = published
         exchange = identifying(self._phone, photo, at, top, thumbnails)
         return Identification.from_answer(drive(exchange, self._cloud.respond))

@@ -13,7 +13,9 @@ MARKER = ".placebits"
 
 def cache_folder(purpose: str) -> Path:
     """Where to keep what can be worked out again. PLACEBITS_CACHE moves it."""
-    return Path(os.environ.get("PLACEBITS_CACHE") or user_cache_path("placebits")) / purpose
+    return (
+        Path(os.environ.get("PLACEBITS_CACHE") or user_cache_path("placebits")).absolute() / purpose
+    )
 
 
 def write_atomically(path: Path, data: bytes) -> None:

@@ -2,6 +2,7 @@
 
 import signal
 import sys
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -41,8 +42,16 @@ def in_parallel(
     if sys.platform != "win32":  # importing polars makes Ctrl-C resume a wait, not end it
         signal.siginterrupt(signal.SIGINT, True)
     executor = all_cores()
+    starts = range(0, len(tasks), chunk)
+    # Not `executor.map`: the futures that it cancels on Ctrl-C make loky print a traceback.
+    waiting = deque(executor.submit(_each, work, tasks[start : start + chunk]) for start in starts)
+    results = (result for _ in starts for result in waiting.popleft().result())
     try:
-        yield from with_progress(executor.map(work, tasks, chunksize=chunk), title, len(tasks))
-    except KeyboardInterrupt:
-        executor.shutdown(kill_workers=True)
+        yield from with_progress(results, title, len(tasks))
+    except (Exception, KeyboardInterrupt):
+        executor.shutdown(kill_workers=True)  # or the rest of the tasks would run on unseen
         raise
+
+
+def _each(work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
+    return list(map(work, tasks))

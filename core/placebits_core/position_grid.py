@@ -17,8 +17,9 @@ from placebits_proto import codebook_pb2 as pb
 
 GRADES_M = (1000, 300, 170, 100, 55, 30, 18, 10, 5, 2)
 _BETWEEN_GRADES = [-math.sqrt(coarse * fine) for coarse, fine in pairwise(GRADES_M)]  # rising
-PADDING_SIGMAS, PADDING_M = 2, 100  # how far beyond the box a fix is still told apart
-WITHHELD = b"\0"
+PADDING_SIGMAS, PADDING_M = 2, 20  # how far beyond the box a fix is still told apart
+WITHHELD, FAR_AWAY = b"\0", b"\1"
+FAR_M = 1000.0  # beyond the padding
 
 
 class Whereabouts(NamedTuple):
@@ -76,6 +77,8 @@ class PositionGrid:
         grade = self._grades[bisect_left(_BETWEEN_GRADES, -fix.accuracy_m)]
         first, size, shift, columns, rows, step_m, _ = grade
         x, y = self.map.to_metres(fix.lat, fix.lon)
+        if max(abs(x) - columns * step_m / 2, abs(y) - rows * step_m / 2) > FAR_M:
+            return FAR_AWAY
         column = min(max(int(x / step_m + columns / 2), 0), columns - 1)
         row = min(max(int(y / step_m + rows / 2), 0), rows - 1)
         return ((first >> shift) + row * columns + column).to_bytes(size)
@@ -84,6 +87,8 @@ class PositionGrid:
         """The position at the front of a payload, and the rest of it."""
         if payload[:1] == WITHHELD:
             return NOWHERE, payload[1:]
+        if payload[:1] == FAR_AWAY:
+            return Whereabouts(self.half_width_m + 4 * FAR_M, 0.0, FAR_M**2), payload[1:]
         padded = int.from_bytes(payload[: self.max_bytes].ljust(self.max_bytes, b"\0"))
         grade = self._grades[bisect_right(self._firsts, padded) - 1]
         first, size, shift, columns, rows, step_m, variance = grade
@@ -100,7 +105,11 @@ class PositionGrid:
     @cached_property
     def _grades(self) -> list[_Grade]:
         grades: list[_Grade] = []
-        first, end, size = 256 ** (self.max_bytes - 1), 256**self.max_bytes, min(2, self.max_bytes)
+        first, end, size = (
+            2 * 256 ** (self.max_bytes - 1),
+            256**self.max_bytes,
+            min(2, self.max_bytes),
+        )
         for sigma_m in GRADES_M:
             # Half of the codes that are left, and one more for each grade, are kept for finer ones.
             room = max((end - first - len(GRADES_M)) // 2, 1)

@@ -55,6 +55,7 @@ def identifying(
         raise PlacebitsError(f"Ask for 1 to {MAX_TOP} matches.")
     data = photo if isinstance(photo, bytes) else Description(Path(photo)).data()
     place = at or exif_position(data)
-    return phone.identify(
-        Description(data), Fix(*place).checked() if place else None, top, thumbnails
-    )
+    if isinstance(place, str) or (place and len(place) not in (2, 3)):
+        raise PlacebitsError("Give the position as two numbers, as in at=(45.7517, 21.2248).")
+    fix = Fix(*place).checked() if place else None
+    return phone.identify(Description(data), fix, top, thumbnails)

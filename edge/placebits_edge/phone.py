@@ -58,6 +58,7 @@ class Phone:
         """One query, from shutter to answer. `region` saves locating a fix already located."""
         told = fix if self.settings.send_position else None
         for _ in range(STALE_RETRIES):
+            known = self.catalog  # another of this phone's queries may replace it meanwhile
             try:
                 if region is None:
                     region = self.locate(self.catalog or (yield from self._fetch_catalog()), fix)
@@ -77,7 +78,8 @@ class Phone:
                     answer = yield from self._refine(answer, photo, codebook, code, told)
                 return answer
             except StaleError:
-                if (yield from self._catch_up(region)):
+                latest = yield from self._catch_up(region)
+                if not known or known.name != latest.name:
                     region = None
         raise StaleError
 
@@ -144,15 +146,14 @@ class Phone:
         except StaleError:
             yield from self._catch_up(region)
 
-    def _catch_up(self, region: int | None) -> Exchange[bool]:
-        """Drop what has gone stale, and tell whether the regions were redrawn too."""
+    def _catch_up(self, region: int | None) -> Exchange[Catalog]:
+        """Drop what has gone stale, and return the cloud's catalog."""
         if region is not None:
             self.codebooks.discard(region)
         before, after = self.catalog, (yield from self._fetch_catalog())
-        redrawn = before is None or before.name != after.name
-        if redrawn:
+        if before is None or before.name != after.name:
             self.codebooks, self.region = CodebookCache(self.settings.cache_bytes), CITY_WIDE
-        return redrawn
+        return after
 
     def _fetch_catalog(self) -> Exchange[Catalog]:
         held = self.catalog.data if self.catalog else self.storage.recall("catalog")

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from placebits_core.errors import PlacebitsError
+from placebits_core.limits import MAX_LAYOUT_BYTES
+
 
 class DownloadPolicy(StrEnum):
     """When a phone fetches codebooks. Whatever the policy, a query fetches one that it lacks."""
@@ -23,3 +26,7 @@ class PhoneSettings:
     refine_bytes: int = 0  # how much more it will send when the cloud is unsure
     attempts: int = 3  # at each call
     backoff_s: float = 0.25  # before the second attempt, doubling after each
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.refine_bytes <= MAX_LAYOUT_BYTES:
+            raise PlacebitsError(f"Refinement can have from 0 to {MAX_LAYOUT_BYTES:,} bytes.")

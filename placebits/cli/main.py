@@ -17,6 +17,7 @@ from placebits.cli.scenarios import scenarios
 from placebits.cli.search import search
 from placebits.cli.serve import serve
 from placebits.cli.simulate import simulate
+from placebits.cli.study import study
 from placebits.cli.sweep import sweep
 from placebits_core.errors import PlacebitsError
 
@@ -35,6 +36,7 @@ for command in (
     info,
     search,
     evaluate,
+    study,
     simulate,
     sweep,
     scenarios,

@@ -1,7 +1,10 @@
 """Building an index, changing it, and what happens when either goes wrong."""
 
 import json
+import pickle
 import shutil
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -14,10 +17,15 @@ from placebits_cloud.building.changes import add_photos, remove_photos
 from placebits_cloud.building.options import BuildOptions
 from placebits_cloud.cloud import Cloud
 from placebits_cloud.index.index import Index
+from placebits_cloud.index.references import References
 from placebits_cloud.index.store import DamagedIndexError
+from placebits_cloud.learn import projection
+from placebits_cloud.learn.calibration import UNKNOWN_SHARE
+from placebits_cloud.learn.lesson import Lesson
 from placebits_core.collection import read_queries, read_references
 from placebits_core.errors import PlacebitsError
 from placebits_core.photos import encode_jpeg
+from placebits_edge.settings import PhoneSettings
 from placebits_proto import services_pb2 as pb
 
 
@@ -84,11 +92,88 @@ def test_too_many_photos_are_refused_before_any_work(album, tmp_path, monkeypatc
         build_index(album, tmp_path / "index", BuildOptions())
 
 
-def test_one_photo_is_enough(city, tmp_path):
-    record = read_references(city.manifest)[0]
-    build_index(manifest_of([record], tmp_path / "one.csv"), tmp_path / "index", BuildOptions())
-    found = LocalClient(tmp_path / "index").identify(record.path, (record.lat, record.lon))
-    assert (found.unknown, found.matches[0].landmark) == (False, record.landmark)
+def index_of(records, folder, options=(), **changes):
+    source = manifest_of(records, folder / "source.csv", **changes)
+    return build_index(source, folder / "index", BuildOptions(**dict(options))).index
+
+
+@pytest.mark.parametrize("photos", [1, 4])
+def test_one_landmark_is_named_where_it_stands_but_never_with_certainty(city, tmp_path, photos):
+    records = read_references(city.manifest)
+    client, home = LocalClient(index_of(records[:photos], tmp_path).folder), records[0]
+    for record in (home, records[-1]):
+        (match,) = client.identify(record.path, (home.lat, home.lon)).matches
+        assert (match.landmark, round(match.probability, 1)) == (home.landmark, 0.8)
+    assert client.identify(records[-1].path, (home.lat + 1, home.lon)).unknown
+
+
+def test_photos_with_no_labels_or_positions_are_told_from_others(city, tmp_path):
+    records = read_references(city.manifest)
+    client = LocalClient(index_of(records[:16], tmp_path, landmark=None, lat=None, lon=None).folder)
+    for record in records[:16:3]:
+        found = client.identify(record.path)
+        assert (found.unknown, found.matches[0].photo.endswith(record.name)) == (False, True)
+    assert np.mean([client.identify(record.path).unknown for record in records[16::2]]) > 0.7
+
+
+@pytest.mark.parametrize("landmarks", [2, 8])
+def test_landmarks_with_one_view_each_are_told_apart(city, tmp_path, landmarks):
+    views = read_references(city.manifest)[::4][:landmarks]
+    client = LocalClient(index_of(views, tmp_path).folder)
+    for record in views[:4]:
+        found = client.identify(record.path)
+        assert (found.unknown, found.matches[0].landmark) == (False, record.landmark)
+
+
+def test_a_budget_too_small_for_the_places_gives_the_smallest_that_works(plain):
+    many = pl.concat([plain.references().table] * 2).with_columns(
+        landmark=pl.int_range(64).cast(pl.String)
+    )
+    with pytest.raises(PlacebitsError, match="smallest size of codec 'projection' is 32 bits"):
+        projection.learn(Lesson(References(many), np.empty(0), 8, True, 0))
+
+
+def test_a_landmark_with_a_region_to_itself_is_less_likely_for_a_strangers_photo(city, tmp_path):
+    records = read_references(city.manifest)
+    apart = [replace(record, lat=45 + row // 4 * 0.05) for row, record in enumerate(records[:16])]
+    client = LocalClient(index_of(apart, tmp_path).folder)
+
+    def chance_of_the_first(record):
+        matches = client.identify(record.path, (45, apart[0].lon)).matches
+        return sum(match.probability for match in matches if match.landmark == apart[0].landmark)
+
+    assert min(map(chance_of_the_first, records[:4])) > 0.95
+    assert np.mean([chance_of_the_first(record) for record in records[4::3]]) < 1 - UNKNOWN_SHARE
+
+
+def test_a_fix_in_another_city_is_unknown(plain, city):
+    query, client = read_queries(city.manifest)[0], LocalClient(plain.folder, PhoneSettings("gps"))
+    near, far = (client.identify(query.path, (query.lat + north, query.lon)) for north in (0, 1))
+    assert (near.unknown, far.unknown) == (False, True)
+
+
+def test_no_labels_learns_what_a_manifest_without_them_would(city, tmp_path):
+    records = read_references(city.manifest)[:12]
+    options = {"codecs": ["projection", "boost"], "use_labels": False}
+    told, blank = (index_of(records, tmp_path, options, **c) for c in ({}, {"landmark": None}))
+    assert told.manifest.regions[0].shards == blank.manifest.regions[0].shards
+
+
+def test_relative_paths_hold_after_the_workers_have_started(plain, album, monkeypatch):
+    monkeypatch.chdir(album.parent)
+    assert len(build_index(Path("album"), Path("index"), BuildOptions()).index.labels()) == 4
+
+
+def test_adding_a_photo_again_erases_and_repeats_nothing(copy, plain, album):
+    change = add_photos(copy, album)
+    assert (change.photos, change.index.version) == (0, plain.version)
+
+
+def test_an_open_client_follows_the_index(copy, city):
+    record, client = read_references(city.manifest)[0], LocalClient(copy)
+    assert client.identify(record.path).matches[0].landmark == record.landmark
+    remove_photos(copy, [record.landmark])
+    assert client.identify(record.path).matches[0].landmark != record.landmark
 
 
 def test_a_folder_that_is_not_ours_is_left_alone(album):
@@ -146,8 +231,9 @@ def test_one_method_at_two_budgets_is_named_by_them():
 def test_an_altered_file_is_detected_not_searched(copy, city):
     file = copy / "files" / Index.open(copy).shard_entry("projection", 0).postings
     file.write_bytes(file.read_bytes()[:-1] + b"\x01")
-    with pytest.raises(DamagedIndexError, match="altered"):
+    with pytest.raises(DamagedIndexError, match="altered") as raised:
         LocalClient(copy).identify(read_queries(city.manifest)[0].path)
+    assert str(pickle.loads(pickle.dumps(raised.value))) == str(raised.value)  # from a worker
 
 
 def test_a_newer_format_is_refused(copy):

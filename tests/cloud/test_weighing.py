@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 from scipy.special import softmax
 
-from placebits_cloud.index.references import LABELS, References
+from placebits_cloud.index.references import FEWEST_PLACES, LABELS, References
 from placebits_cloud.learn.calibration import Trial, _held_out, fit_rule
 from placebits_cloud.search.postings import pack_postings, visual_scores
 from placebits_cloud.search.replies import Replies
@@ -47,7 +47,7 @@ def test_the_inverted_file_equals_a_matrix_product(seed):
 def test_without_a_fix_the_posterior_is_a_softmax_with_one_more_entry_for_unknown():
     scores = np.array([1, 3, 2], np.float32)
     spots = spots_of(along_a_street("abc", [0, 50, 100]))
-    expected = softmax([*(2 * scores - math.log(3)), 0.7 + 2 * 0.5 * scores.mean()])
+    expected = softmax([*(2 * scores - math.log(3)), 0.7 + 2 * 0.5 * scores.sum() / FEWEST_PLACES])
     assert posterior(scores, spots, NOWHERE, (2.0, 0.5, 0.7, 10.0)) == pytest.approx(expected)
 
 

@@ -74,7 +74,7 @@ def test_any_fix_fits_any_grid(max_bytes, half_m, accuracy_m, lat):
     assert grid.decode(code + b"x")[1] == b"x"
 
 
-@pytest.mark.parametrize("payload", [b"", b"\x01", b"\xff\xff\xff"])
+@pytest.mark.parametrize("payload", [b"", b"\x02", b"\xff\xff\xff"])
 def test_bytes_that_are_no_position_are_refused(payload):
     with pytest.raises(MalformedQueryError):
         PositionGrid(LocalMap(0, 0), 100, 100, 1.5, 3).decode(payload)

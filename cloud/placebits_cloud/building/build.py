@@ -61,7 +61,9 @@ def learn_index(
     counts = photos.word_counts(cast(Vocabulary, stored_model(store, vocabulary)).size)
     idf = inverse_document_frequency(counts)
     looks = tf_idf(counts, idf) if options.visual_regions else sparse.csr_array(counts.shape)
-    atlas = learn_atlas(photos, looks, options.regions)
+    atlas = learn_atlas(
+        photos if options.use_labels else photos.unlabelled(), looks, options.regions
+    )
     codecs = options.codec_entries(located=bool(photos.located.any()))
     catalog = pb.Catalog(codecs=list(codecs), atlas=atlas.to_message())
     manifest = Manifest(
@@ -75,7 +77,7 @@ def learn_index(
         codecs=codecs,
         regions=store_regions(store, atlas, photos),
     )
-    index = _calibrated(with_shards(Index(folder, manifest)))
+    index = _calibrated(with_shards(Index(store.index_folder, manifest)))
     index.manifest.publish(folder)
     return index
 

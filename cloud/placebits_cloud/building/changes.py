@@ -21,6 +21,7 @@ from placebits_core.errors import PlacebitsError, unknown_name
 from placebits_core.geography import points_of
 
 FARTHEST_ADDITION_M = 5000.0  # beyond it, a photo would stretch its region's grid out of use
+TEXTS, DEGREES = pl.col("landmark", "group"), pl.col("lat", "lon")
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Change:
 
 
 def add_photos(folder: Path, source: Path) -> Change:
-    """A photo that is there already takes the landmark and position given now."""
+    """A photo that is there already, by any name, takes any landmark or position given now."""
     records = read_references(source)
     with sole_writer(Index.open(folder).folder):
         index = Index.open(folder)  # again, now that nobody can replace it
@@ -40,15 +41,7 @@ def add_photos(folder: Path, source: Path) -> Change:
         refuse_too_many(len({*old.table["photo"], *(record.name for record in records)}))
         _refuse_distant(records, old)
         new, skipped = describe(records, index.store, manifest.vocabulary, manifest.embedder)
-        namesakes = old.table.join(new.table, "photo").filter(
-            pl.col("words") != pl.col("words_right")
-        )
-        if namesakes.height:
-            raise PlacebitsError(
-                f"The index has a different photo named {namesakes['photo'][0]!r}. Rename the new "
-                "one, or take out the old with `placebits remove`."
-            )
-        table = old.table.update(new.table, on="photo", how="full", maintain_order="left_right")
+        table = _merged(old.table, new.table)
         return Change(*_publish(index, table, len(table) - len(old)), skipped)
 
 
@@ -65,6 +58,27 @@ def remove_photos(folder: Path, names: Sequence[str]) -> Change:
         if table.is_empty():
             raise PlacebitsError(f"That would leave {folder} with no photos. Delete it instead.")
         return Change(*_publish(index, table, len(old) - len(table)), {})
+
+
+def _merged(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
+    if (
+        namesakes := old.join(new, "photo").filter(pl.col("words") != pl.col("words_right"))
+    ).height:
+        raise PlacebitsError(
+            f"The index has a different photo named {namesakes['photo'][0]!r}. Rename the new "
+            "one, or take out the old with `placebits remove`."
+        )
+    names, known = set(old["photo"]), dict(old.select("words", "photo").rows())
+    renamed = [
+        known.get(words, name) if words and name not in names else name
+        for name, words in new.select("photo", "words").rows()
+    ]
+    # What the new source does not say is left as it was, not erased.
+    given = new.with_columns(
+        pl.Series("photo", renamed), TEXTS.replace("", None), DEGREES.fill_nan(None)
+    ).unique("photo", keep="last", maintain_order=True)
+    merged = old.update(given, on="photo", how="full", maintain_order="left_right")
+    return merged.with_columns(TEXTS.fill_null(""), DEGREES.fill_null(np.nan))
 
 
 def _refuse_distant(records: Sequence[PhotoRecord], old: References) -> None:

@@ -12,6 +12,7 @@ from placebits_cloud.index.references import References
 from placebits_cloud.index.store import wire_name
 from placebits_cloud.learn.calibration import Trial, rehearse
 from placebits_cloud.learn.lesson import Lesson
+from placebits_cloud.learn.regions import MARGIN_M
 from placebits_cloud.learn.registry import METHODS, Needs
 from placebits_cloud.learn.weights import idf_of
 from placebits_cloud.search.postings import pack_postings
@@ -109,7 +110,8 @@ def _grid(photos: References, entry: CodecEntry) -> PositionGrid | None:
     cells_per_sigma = METHODS[entry.method].cells_per_sigma
     if not (photos.map and cells_per_sigma):
         return None
-    half_width_m, half_height_m = np.ceil(np.nanmax(np.abs(photos.xy), axis=0)).astype(int).tolist()
+    reach_m = np.abs(photos.xy[photos.own]).max(axis=0) + MARGIN_M
+    half_width_m, half_height_m = np.ceil(reach_m).astype(int).tolist()
     # Under a budget, the finest fix may take one byte more than usual, but never the last one.
     within_budget = min(USUAL_POSITION_BYTES + 1, entry.bits // 8 - 1) if entry.bits else None
     max_bytes = within_budget or MAX_POSITION_BYTES

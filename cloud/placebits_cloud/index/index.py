@@ -24,7 +24,7 @@ class Index:
 
     @classmethod
     def open(cls, folder: Path | str) -> Self:
-        return cls(Path(folder), Manifest.read(Path(folder)))
+        return cls(Path(folder).absolute(), Manifest.read(Path(folder)))
 
     def with_changes(self, **fields: object) -> Self:
         """The same folder under a changed manifest, which is not yet published."""

@@ -15,6 +15,7 @@ from placebits_core.geography import LocalMap, points_of
 from placebits_core.vocabulary import Words
 
 SAME_PLACE_M = 25.0  # photos with no landmark show the same place if taken this close
+FEWEST_PLACES = 4  # that a region needs, for a mean over them to say what chance is
 VECTOR_STEPS = 256  # in a length of 1: rounding a long vector to them leaves a quarter of its bytes
 
 # Searching needs only the labels, so they are stored apart from the far larger pictures.
@@ -25,7 +26,7 @@ LABELS = pl.Schema(
         "group": pl.String(),
         "lat": pl.Float64(),  # NaN if it has none
         "lon": pl.Float64(),
-        "in_margin": pl.Boolean(),  # taken just outside this region
+        "in_margin": pl.Boolean(),  # taken outside this region
     }
 )
 PICTURES = pl.Schema(dict.fromkeys(["words", "word_places", "vector", "thumbnail"], pl.Binary()))
@@ -47,6 +48,19 @@ class References:
     def take(self, rows: Ints) -> Self:
         return type(self)(self.table[rows])
 
+    def unlabelled(self) -> Self:
+        return type(self)(self.table.with_columns(landmark=pl.lit("")))
+
+    def places_among(self, rows: Ints | slice = slice(None)) -> float:
+        """About how many landmarks, or distinct spots, these photos show."""
+        return round(float((1 / self.peer_counts[rows]).sum()), 6)
+
+    @cached_property
+    def own(self) -> Bools:
+        """The photos that mark out the region: those taken in it or, if none was, all."""
+        inside: Bools = self.located & ~self.table["in_margin"].to_numpy()
+        return inside if inside.any() else self.located
+
     @cached_property
     def lat(self) -> Floats:
         return self.table["lat"].to_numpy()
@@ -65,10 +79,10 @@ class References:
 
     @cached_property
     def map(self) -> LocalMap | None:
-        """The region's own flat map, centred on the box around its photos."""
+        """The region's own flat map, centred on the box around its own photos."""
         if not self.located.any():
             return None
-        lat, lon = self.lat[self.located], self.lon[self.located]
+        lat, lon = self.lat[self.own], self.lon[self.own]
         rough = LocalMap.around(lat, lon)
         xy = np.column_stack(rough.to_metres(lat, lon))
         centre = rough.to_degrees(*(xy.min(axis=0) + xy.max(axis=0)) / 2)

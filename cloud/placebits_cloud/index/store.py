@@ -20,7 +20,10 @@ DIGEST_CHARACTERS = 32
 
 class DamagedIndexError(PlacebitsError):
     def __init__(self, path: Path, fault: str) -> None:
-        super().__init__(f"The index is damaged: {path} {fault}. Restore it, or build it again.")
+        super().__init__(path, fault)  # as given, so that a worker can send it back
+
+    def __str__(self) -> str:
+        return "The index is damaged: {} {}. Restore it, or build it again.".format(*self.args)
 
 
 def wire_name(file: str) -> bytes:
@@ -31,6 +34,9 @@ def wire_name(file: str) -> bytes:
 @dataclass(frozen=True)
 class Store:
     index_folder: Path
+
+    def __post_init__(self) -> None:  # a worker's current folder may be another
+        object.__setattr__(self, "index_folder", self.index_folder.absolute())
 
     def put(self, data: bytes, suffix: str) -> str:
         file = hashlib.sha256(data).hexdigest()[:DIGEST_CHARACTERS] + suffix

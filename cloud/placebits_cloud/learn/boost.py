@@ -30,7 +30,8 @@ SHORTLIST = 24
 TOP_VOTE = 4.0  # what sharing the rarest word adds to a score
 RARITY_EXPONENT = 3  # a cosine of TF-IDF vectors has 2; held-out references do better with more
 STEP = 0.2  # of a chosen word's vote, since a new photo has few of the hits that a reference has
-GOOD_ENOUGH = 0.05  # τ: the mean loss at which a simple region stops short of the budget
+# τ, the mean loss at which a simple region stops short of the budget, is this for each bit.
+GOOD_ENOUGH_A_BIT = 0.88
 
 
 def learn(lesson: Lesson) -> Learnt:
@@ -38,7 +39,9 @@ def learn(lesson: Lesson) -> Learnt:
     weights = np.maximum(geo_idf(lesson.hits, lesson.photos.xy), 0.1)
     votes = TOP_VOTE * (weights / weights.max()) ** RARITY_EXPONENT
     ranking = Ranking(recurrence(lesson), queries, votes)
-    chosen = choose_words(ranking, entropy_bits(hit_rates(lesson)))
+    chosen = choose_words(
+        ranking, entropy_bits(hit_rates(lesson)), GOOD_ENOUGH_A_BIT**lesson.code_bits
+    )
     return subset_of(lesson, within_budget(lesson, chosen), queries)
 
 
@@ -74,7 +77,9 @@ class Ranking:
         self._totals[:, queries] += (raised * self._relevance[block]).sum(1), raised.sum(1)
 
 
-def choose_words(ranking: Ranking, costs: Floats, shortlist: int = SHORTLIST) -> Iterator[int]:
+def choose_words(
+    ranking: Ranking, costs: Floats, good_enough: float = 0, shortlist: int = SHORTLIST
+) -> Iterator[int]:
     """Words in the order that boosting picks them, for as long as any helps."""
 
     def tried(words: Ints) -> Iterator[tuple[float, int]]:
@@ -82,7 +87,7 @@ def choose_words(ranking: Ranking, costs: Floats, shortlist: int = SHORTLIST) ->
 
     # A word's gain changes little from round to round, so only the likeliest are tried afresh.
     heap = sorted(entry for entry in tried(np.arange(len(costs))) if entry[0] < 0)
-    while heap and ranking.loss() > GOOD_ENOUGH:
+    while heap and ranking.loss() > good_enough:
         likeliest = [heappop(heap)[1] for _ in range(min(shortlist, len(heap)))]
         (loss_change, best), *others = sorted(tried(np.array(likeliest)))
         if loss_change < 0:

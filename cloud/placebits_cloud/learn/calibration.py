@@ -19,7 +19,7 @@ from placebits_cloud.search.rule import Rule
 from placebits_cloud.search.weighing import LANDMARK, posterior, spots_of
 from placebits_core.arrays import Bools, Floats, Ints, frozen
 from placebits_core.codebooks.coder import Coder, Terms
-from placebits_core.position_grid import NOWHERE, Whereabouts
+from placebits_core.position_grid import FAR_M, NOWHERE, Whereabouts
 
 FOLDS = 3
 UNKNOWN_EVERY = 6  # each fold leaves out one landmark in this many
@@ -28,6 +28,8 @@ FIX_ERRORS_M = (10.0, 30.0)
 # Where right means close, the fit would shrink the spread to nothing, as if a new photo were taken
 # on the very spot of a reference. It may be anywhere that counts as close.
 UNLABELLED_SPREAD_M = 0.8 * SAME_PLACE_M
+DOUBT_WITHOUT_TRUTH = 0.7
+UNHEEDED = 1e-6  # a sharpness at which the picture only breaks ties
 MAX_TRIALS = 300  # in one rehearsal
 
 
@@ -35,7 +37,12 @@ class Trial(NamedTuple):
     scores: Floats
     spots: Floats
     where: Whereabouts
-    right: Ints  # the right references; for an unknown photo, the place after the last
+    # The right references. For an unknown photo, the place after the last; if nothing tells, none.
+    right: Ints
+
+    @property
+    def unknown(self) -> bool:
+        return bool(len(self.right) and self.right[0] == len(self.scores))
 
 
 def rehearse(
@@ -53,15 +60,24 @@ def rehearse(
     trials = []
     for row in rng.permutation(np.flatnonzero(held_out))[:MAX_TRIALS].tolist():
         terms = transmit(learnt.coder, row)
-        if terms is None or (photos.landmarks[row] < 0 and not photos.located[row]):
-            continue  # no query, or no way to tell a right answer
+        if terms is None:
+            continue
         scores = visual_scores(postings, terms.ids, terms.weights, len(kept))
-        right = np.flatnonzero(photos.same_place(row)[kept])
-        right = right if len(right) else np.array([len(kept)])
-        trials += [
-            Trial(scores, spots, where, right) for where in _fixes(training, photos, row, rng)
-        ]
+        right, stood_at = np.flatnonzero(photos.same_place(row)[kept]), row
+        if _is_far_outside(photos, row):
+            if len(right):
+                continue  # no phone there asks this region
+            stood_at = rng.choice(np.flatnonzero(photos.own))  # but it can play a stranger's photo
+        if not len(right) and (photos.landmarks[row] >= 0 or photos.located[row]):
+            right = np.array([len(kept)])
+        fixes = _fixes(training, photos, stood_at, rng)
+        trials += [Trial(scores, spots, where, right) for where in fixes]
     return trials
+
+
+def _is_far_outside(photos: References, row: int) -> bool:
+    distances_m = np.linalg.norm(photos.points[photos.own] - photos.points[row], axis=1)
+    return bool(photos.located[row] and distances_m.min() > FAR_M)
 
 
 def _held_out(photos: References, fold: int, seed: int) -> Bools:
@@ -89,12 +105,25 @@ def _fixes(
 
 
 def fit_rule(trials: Sequence[Trial]) -> Rule:
+    telling = [trial for trial in trials if len(trial.right)]
+    if trials and all(trial.unknown for trial in telling):
+        # No photo has a second view, so the trials show only chance. A match must stand out of it.
+        chance = float(np.mean([trial.scores.std() for trial in trials]))
+        return Rule(1 / chance, baseline=1, doubt=DOUBT_WITHOUT_TRUTH) if chance else Rule()
+    if all(len(trial.right) == len(trial.scores) and not trial.unknown for trial in telling):
+        # There is one place and nothing to tell it from, so the picture must not make us surer.
+        return Rule(UNHEEDED)
+    return _likeliest(telling)
+
+
+def _likeliest(trials: Sequence[Trial]) -> Rule:
     """The rule under which the right answers were likeliest, near a cautious one where few say."""
-    unknown = np.array([trial.right[0] == len(trial.scores) for trial in trials], bool)
-    weights = np.where(unknown, UNKNOWN_SHARE, 1 - UNKNOWN_SHARE) * len(trials)
-    weights /= np.where(unknown, unknown.sum(), (~unknown).sum())
-    weights = np.minimum(weights, 3)  # a handful of one kind must not speak for hundreds
-    unit = float(np.mean([trial.scores.std() for trial in trials] or [0])) or 1.0
+    unknown = np.array([trial.unknown for trial in trials])
+    # Each kind counts for its assumed share, but a handful must not speak for hundreds.
+    each_known = min((1 - UNKNOWN_SHARE) / (~unknown).mean(), 3)
+    all_unknown = each_known * (~unknown).sum() * UNKNOWN_SHARE / (1 - UNKNOWN_SHARE)
+    weights = np.where(unknown, min(all_unknown / max(unknown.sum(), 1), 3), each_known)
+    unit = float(np.mean([trial.scores.std() for trial in trials])) or 1.0
     cautious = Rule()
     start = np.array([0, 1, cautious.doubt, np.log(cautious.spread_m)])
     leeway = np.array([1.5, 0.5, 3, 0.5])

@@ -41,7 +41,9 @@ def _by_label(lesson: Lesson, rows: Ints) -> Floats:
 
 def _by_position(lesson: Lesson, rows: Ints) -> Floats:
     xy = lesson.photos.xy[rows]
-    own = _clusters(xy, math.ceil((ROWS_A_SPOT / lesson.photos.peer_counts[rows]).sum()))
+    own = _clusters(
+        xy, math.ceil(ROWS_A_SPOT * lesson.photos.take(rows).unlabelled().places_among())
+    )
     centres = own.T @ xy / own.sum(axis=0)[:, None]
     squared = cdist(xy, centres, "sqeuclidean")
     near = np.exp((squared.min(axis=1, keepdims=True) - squared) / (2 * NEARBY_M**2))

@@ -11,6 +11,7 @@ from placebits_cloud.learn.places import memberships
 from placebits_cloud.learn.rounding import downloadable
 from placebits_core.arrays import Floats, Ints
 from placebits_core.codebooks.projection import Projection
+from placebits_core.errors import PlacebitsError
 
 RIDGE = 0.2  # as a share of a vector's variance
 MAX_PHOTOS = 4000  # the regression is cubic in them
@@ -32,7 +33,14 @@ def learn(lesson: Lesson) -> Learnt:
     held_out = (places - mix / inverse.diagonal()[:, None]) / lengths
     chance = _root_mean_square(held_out[places == 0], fallback=vectors.shape[1] ** -0.5)
     max_bytes = max(MATRIX_BYTES, FEWEST_ROW_BYTES * len(rows))
-    return Learnt(Projection(downloadable(rows, max_bytes, gain=1 / chance)), every_place.T)
+    coder = Projection(downloadable(rows, max_bytes, gain=1 / chance))
+    if 0 < lesson.code_bits < coder.entry_bits:
+        least = 16 * (1 + bool(lesson.photos.map))  # two bytes of picture, and two of position
+        raise PlacebitsError(
+            f"The budget is too small to name one of {len(rows):,} places. For these photos, the "
+            f"smallest size of codec 'projection' is {least} bits."
+        )
+    return Learnt(coder, every_place.T)
 
 
 def _spread_over_places(places: Floats) -> Ints:

@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import connected_components, laplacian
 from scipy.sparse.linalg import eigsh
 from scipy.spatial import KDTree
 
-from placebits_cloud.index.references import References
+from placebits_cloud.index.references import FEWEST_PLACES, References
 from placebits_cloud.learn.weights import unit_rows
 from placebits_core.arrays import Bools, Floats, Ints
 from placebits_core.atlas import CITY_WIDE, Atlas
@@ -66,11 +66,20 @@ def region_members(atlas: Atlas, photos: References) -> dict[int, tuple[Ints, Bo
     members = {}
     for region in atlas.regions:
         rows = np.union1d(rows_by_region[[region]].indices, anywhere)
-        if not len(rows):  # its own were all removed, and a phone there still needs an answer
-            site = points_of(atlas.lat, atlas.lon)[atlas.site_regions == region][0]
-            rows = located[[np.linalg.norm(points - site, axis=1).argmin()]]
+        site = points_of(atlas.lat, atlas.lon)[atlas.site_regions == region][:1]
+        rows = _with_rivals(rows, site, photos)
         members[region] = rows, photos.located[rows] & (home[rows] != region)
     return members | {CITY_WIDE: (np.arange(len(photos)), np.zeros(len(photos), bool))}
+
+
+def _with_rivals(rows: Ints, site: Floats, photos: References) -> Ints:
+    """A region of very few places takes in the nearest others. Only by them can it learn what is
+    particular to its own, and so tell when a photo shows none of them."""
+    while photos.places_among(rows) < FEWEST_PLACES and len(rows) < len(photos):
+        distances = np.linalg.norm(photos.points - site, axis=1)
+        distances[rows] = np.inf
+        rows = np.union1d(rows, np.flatnonzero(photos.same_place(int(distances.argmin()))))
+    return rows
 
 
 def _cells(points: Floats, places: Floats, histograms: sparse.csr_array) -> Cells:

@@ -5,7 +5,7 @@ from collections import deque
 import numpy as np
 
 from placebits_cloud.learn.kmeans import kmeans
-from placebits_core.arrays import Bytes, Floats, Ints
+from placebits_core.arrays import Bytes, Ints
 from placebits_core.features import FeatureSettings
 from placebits_core.vocabulary import Vocabulary, steps_of
 
@@ -39,7 +39,7 @@ def _pruned(tree: Vocabulary, sizes: Ints, max_words: int) -> Vocabulary:
     """Undo the splits that took least off the descriptors' error (Ji et al. 2014, V-E)."""
     parents = np.repeat(np.arange(len(sizes)), tree.branches)  # of every node but the root
     moved = np.square(tree.steps[1:], dtype=np.float32).sum(axis=1)
-    gains: Floats = np.bincount(parents, sizes[1:] * moved, len(sizes))
+    gains = np.bincount(parents, sizes[1:] * moved, len(sizes)).astype(float)
     gains[0] = np.inf
     for _ in range(LEVELS):  # a split lasts no longer than the one above it
         gains[1:] = np.minimum(gains[1:], gains[parents])

@@ -10,10 +10,10 @@ import math
 import numpy as np
 from numba import njit
 
-from placebits_cloud.index.references import SAME_PLACE_M, References
+from placebits_cloud.index.references import FEWEST_PLACES, SAME_PLACE_M, References
 from placebits_core.arrays import Floats, Ints
 
-X, Y, PRIOR, PRIOR_WITHOUT_FIX, LANDMARK = range(5)  # the rows of a region's spots
+X, Y, PRIOR, PRIOR_WITHOUT_FIX, LANDMARK, SHARE_OF_MEAN = range(6)  # the rows of a region's spots
 
 MARGIN_PRIOR = 0.25  # a phone that only says "this region" is seldom at a landmark outside it
 WILD_FIXES, WILD_M = 0.02, 300.0  # some fixes are far worse than they claim
@@ -27,7 +27,10 @@ def spots_of(references: References) -> Floats:
     prior = references.peer_counts**-0.5
     inside = prior * np.where(references.table["in_margin"], MARGIN_PRIOR, 1)
     priors = prior / prior.sum(), inside / inside.sum()
-    return np.ascontiguousarray([*references.xy.T, *priors, references.landmarks])
+    # Among very few places the right one would be most of the mean, so the missing ones count 0.
+    share = min(references.places_among() / FEWEST_PLACES, 1) / len(references)
+    rows = *references.xy.T, *priors, references.landmarks, np.full(len(references), share)
+    return np.ascontiguousarray(rows)
 
 
 @njit(cache=True, error_model="numpy")
@@ -40,8 +43,8 @@ def posterior(
     chances = np.empty(count + 1)
     chances[count] = _position_evidence(chances, spots, where, spread_m)
     best, mean = -np.inf, 0.0
-    for score in scores:
-        best, mean = max(best, score), mean + score / count
+    for row in range(count):
+        best, mean = max(best, scores[row]), mean + scores[row] * spots[SHARE_OF_MEAN, row]
     nothing = doubt + sharpness * baseline * mean
     ceiling = max(sharpness * best, nothing)  # taken off every exponent, so that none overflows
     chances[count] *= math.exp(nothing - ceiling)

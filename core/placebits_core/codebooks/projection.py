@@ -69,9 +69,13 @@ class Projection(Coder):
             raise MalformedQueryError("The payload names a row that this codebook does not have.")
         return Terms(np.array(rows, np.int64), np.array(responses, np.float32))
 
+    @property
+    def entry_bits(self) -> int:
+        return max((self.map.rows * FEWEST_LEVELS - 1).bit_length(), 8)
+
     @cached_property
     def _format(self) -> tuple[int, int, list[float]]:
         """The bits of an entry, the levels that they leave room for, and the first entry's."""
-        width = max((self.map.rows * FEWEST_LEVELS - 1).bit_length(), 8)
+        width = self.entry_bits
         levels = (1 << width) // self.map.rows
         return width, levels, np.geomspace(WEAKEST, STRONGEST, levels).tolist()
