@@ -16,8 +16,9 @@ from placebits_core.arrays import Bytes, Floats, Ints
 CELLS, BINS, VOTES = 9, 5, 4
 FEATURE_BYTES = 7
 SIDE = 16  # samples across a patch
-SPAN = 7.0  # of a patch, in keypoint diameters
-FLAT = 0.45  # gradients below this share of the patch's root mean square count as none
+SPAN = 10.0  # of a patch, in keypoint diameters
+SHARPENING = 2.5  # without it most cells round to the same even type, and the bits say little
+FLAT = 0.3  # gradients below this share of the patch's root mean square count as none
 
 TYPES = np.array([t for t in product(range(VOTES + 1), repeat=BINS) if sum(t) == VOTES])
 _CELL_WEIGHTS = len(TYPES) ** np.arange(CELLS)
@@ -33,7 +34,8 @@ def chog(grey: Bytes, keypoints: Floats) -> Floats:
     strength = np.maximum(np.abs(across) + np.abs(down), 2 * FLAT * typical)
     parts = [np.maximum(part, 0) / strength for part in (across, -across, down, -down)]
     histograms = np.stack([part @ _daisy() for part in (1 - sum(parts), *parts)], axis=2)
-    return nearest_types(histograms).reshape(len(patches), -1)
+    peaked = np.maximum(histograms, 0) ** SHARPENING
+    return nearest_types(peaked / peaked.sum(axis=2, keepdims=True)).reshape(len(patches), -1)
 
 
 def nearest_types(shares: Floats) -> Floats:
