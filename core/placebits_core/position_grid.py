@@ -77,10 +77,11 @@ class PositionGrid:
         grade = self._grades[bisect_left(_BETWEEN_GRADES, -fix.accuracy_m)]
         first, size, shift, columns, rows, step_m, _ = grade
         x, y = self.map.to_metres(fix.lat, fix.lon)
-        if max(abs(x) - columns * step_m / 2, abs(y) - rows * step_m / 2) > FAR_M:
-            return FAR_AWAY
-        column = min(max(int(x / step_m + columns / 2), 0), columns - 1)
-        row = min(max(int(y / step_m + rows / 2), 0), rows - 1)
+        column, row = int(x / step_m + columns / 2), int(y / step_m + rows / 2)
+        if not (0 <= column < columns and 0 <= row < rows):  # seldom, and min and max are slow
+            if max(abs(x) - columns * step_m / 2, abs(y) - rows * step_m / 2) > FAR_M:
+                return FAR_AWAY
+            column, row = min(max(column, 0), columns - 1), min(max(row, 0), rows - 1)
         return ((first >> shift) + row * columns + column).to_bytes(size)
 
     def decode(self, payload: bytes) -> tuple[Whereabouts, bytes]:

@@ -66,13 +66,10 @@ class Phone:
                 needed = codebook.model_name
                 model = self.storage.model(needed) or (yield from self._fetch_model(needed))
                 code = yield Encode(photo, codebook, model)
-                query = pb.SearchRequest(
-                    codebook=codebook.name,
-                    payload=(payload := codebook.payload(code, told)),
-                    top=top,
-                    thumbnails=thumbnails,
-                    spare_bytes=self.settings.refine_bytes,
-                )
+                payload, spare_bytes = codebook.payload(code, told), self.settings.refine_bytes
+                query = pb.SearchRequest(codebook=codebook.name, payload=payload)
+                if top or thumbnails or spare_bytes:  # a field takes as long to set to its default
+                    query.top, query.thumbnails, query.spare_bytes = top, thumbnails, spare_bytes
                 answer = Answer(query, _current((yield from self._call(query))), 8 * len(payload))
                 while answer.response.outcome in WANTS_MORE:
                     answer = yield from self._refine(answer, photo, codebook, code, told)

@@ -1,6 +1,6 @@
 """All that some phones will have to do, in order: take a photo, or look at a new position."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from mmap import mmap
@@ -45,8 +45,11 @@ class Agenda:
     firsts: list[int]  # each phone's first item, and then the end
     surroundings: list[Surroundings]
 
-    def read(self, item: int) -> tuple[Any, ...]:
-        return _FOR_THE_PHONE.unpack_from(self._bytes, item * _FOR_THE_PHONE.size)
+    def of(self, row: int) -> Iterator[tuple[int, tuple[Any, ...]]]:
+        """One phone's items with their numbers, each unpacked only when it is reached."""
+        first, end = self.firsts[row : row + 2]
+        packed = self._bytes[first * ITEM.itemsize : end * ITEM.itemsize]
+        return enumerate(_FOR_THE_PHONE.iter_unpack(packed), first)
 
     @cached_property
     def _bytes(self) -> memoryview:

@@ -9,6 +9,7 @@ from placebits_sim.network.wire import HEADER_BYTES, SEGMENT_BYTES
 from placebits_sim.scenario.profiles import Link
 
 INITIAL_WINDOW_BYTES = 10 * (SEGMENT_BYTES + HEADER_BYTES)  # RFC 6928
+NO_WINDOW = 0, INITIAL_WINDOW_BYTES, -math.inf  # its direction, size and expiry
 TIMEOUT_FLOOR_S = 0.2  # Linux's retransmission timeout is at least this over the round trip
 MATHIS = math.sqrt(1.5)  # with loss p, TCP passes this many segments a round trip, over √p
 
@@ -19,13 +20,14 @@ class Line:
 
     __slots__ = (
         "_breaks",
+        "_down_rate",
         "_link",
         "_loss",
         "_next_break_s",
         "_offset_s",
         "_random",
-        "_rates",
         "_replay",
+        "_up_rate",
         "_window",
         "broken_until_s",
         "cell",
@@ -40,10 +42,10 @@ class Line:
         offset_s: float = 0.0,
     ) -> None:
         self._link, self._loss, self._random = link, link.loss, random
-        self._rates = link.uplink_bytes_per_s, link.downlink_bytes_per_s
+        self._up_rate, self._down_rate = link.uplink_bytes_per_s, link.downlink_bytes_per_s
         self._replay, self._offset_s = replay, offset_s
         self._breaks, self._next_break_s = breaks, -math.inf
-        self._window = 0, INITIAL_WINDOW_BYTES, -math.inf  # its direction, size and expiry
+        self._window = NO_WINDOW
         self.cell, self.broken_until_s = 0, -math.inf
 
     def end_s(self, start_s: float, size: int, direction: int) -> float:
@@ -51,7 +53,7 @@ class Line:
         if self._replay:
             end_s = self._replay[direction].end_s(start_s + self._offset_s, size) - self._offset_s
         else:
-            end_s = start_s + size / self._rates[direction]
+            end_s = start_s + size / (self._down_rate if direction else self._up_rate)
         if size > INITIAL_WINDOW_BYTES:
             end_s = self._within_window(start_s, end_s, size, direction)
         if self._loss:

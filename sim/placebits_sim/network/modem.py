@@ -9,25 +9,34 @@ import math
 from placebits_sim.scenario.profiles import Promotion, Radio
 
 CPU, CAMERA, TRANSFER, PROMOTION, TAIL = range(5)  # places in a phone's list of joules
+NEVER = -math.inf
+EMPTY_BUFFER = 0, NEVER
 MEGABITS_A_BYTE = 8e-6
 
 
+Toll = tuple[float, float]  # the seconds and joules of a promotion
+
+
 class RadioModel:
-    """A profile's figures, laid out for speed and shared by a fleet."""
+    """A profile's figures, shared by a fleet. Reading them from the profile is twice as slow."""
 
     def __init__(self, radio: Radio) -> None:
-        self.profile, self.fach, self.tail_s = radio, radio.fach, radio.tail_s
-        self.active_w = self.above_idle(radio.active_w)
-        self.tail_w = self.above_idle(
-            radio.active_w if radio.tail_power_w is None else radio.tail_power_w
-        )
-        self.fach_w = self.above_idle(radio.fach.power_w) if radio.fach else 0.0
-        self.fach_tail_s = radio.fach.tail_s if radio.fach else 0.0
+        def above_idle(power_w: float) -> float:
+            return max(power_w - radio.idle_w, 0.0)
+
+        def toll(promotion: Promotion) -> Toll:
+            return promotion.delay_s, promotion.delay_s * above_idle(promotion.power_w)
+
+        fach, tail_w = radio.fach, radio.tail_power_w
+        self.active_w, self.tail_s = above_idle(radio.active_w), radio.tail_s
+        self.tail_w = self.active_w if tail_w is None else above_idle(tail_w)
+        self.fach_w, self.fach_tail_s = (above_idle(fach.power_w), fach.tail_s) if fach else (0, 0)
+        self.channels = (fach.up, fach.down) if fach else ()
+        self.idle_to_active = toll(radio.promotion)
+        self.fach_to_active = toll(fach.to_active) if fach else self.idle_to_active
+        self.idle_to_fach = toll(fach.from_idle) if fach and fach.from_idle else None
         self.tails_j = self.tail_w * self.tail_s + self.fach_w * self.fach_tail_s
         self.byte_j = radio.up_per_mbps_w * MEGABITS_A_BYTE, radio.down_per_mbps_w * MEGABITS_A_BYTE
-
-    def above_idle(self, power_w: float) -> float:
-        return max(power_w - self.profile.idle_w, 0.0)
 
 
 class Modem:
@@ -43,20 +52,16 @@ class Modem:
 
     def __init__(self, model: RadioModel, joules: list[float]) -> None:
         self._model, self._joules = model, joules
-        self.active_until_s = self.idle_from_s = self._settled_s = -math.inf
-        self.drained_s = -math.inf  # when FACH will have passed the latest message
-        self._buffers = [(0, -math.inf), (0, -math.inf)]  # each way: its bytes, and until when
+        self.active_until_s = self.idle_from_s = self._settled_s = NEVER
+        self.drained_s = NEVER  # when FACH will have passed the latest message
+        self._buffers = [EMPTY_BUFFER, EMPTY_BUFFER]  # each way: its bytes, and until when
 
     def settle(self, now_s: float) -> None:
         """Add up the tails until now."""
-        since_s, active_until_s, idle_from_s = (
-            self._settled_s,
-            self.active_until_s,
-            self.idle_from_s,
-        )
+        since_s = self._settled_s
         if now_s <= since_s:
             return
-        self._settled_s = now_s
+        self._settled_s, active_until_s, idle_from_s = now_s, self.active_until_s, self.idle_from_s
         if since_s < active_until_s:
             if now_s <= active_until_s:
                 self._joules[TAIL] += self._model.tail_w * (now_s - since_s)
@@ -73,22 +78,22 @@ class Modem:
         now_s = self._settled_s  # later, if a call gave up in the middle of a promotion
         if now_s <= self.active_until_s:
             return now_s
-        fach = self._model.fach
-        if fach is None or (now_s > self.idle_from_s and fach.from_idle is None):
-            return self._activate(now_s, self._model.profile.promotion)
-        channel = fach.down if direction else fach.up
+        model, idle = self._model, now_s > self.idle_from_s
+        if not model.channels or (idle and not model.idle_to_fach):
+            return self._activate(model.idle_to_active)
+        channel = model.channels[direction]
+        if idle and model.idle_to_fach:
+            if size > channel.from_idle_bytes:
+                return self._activate(model.idle_to_active)
+            now_s = self._promote(model.idle_to_fach)
+            self.drained_s = now_s + channel.drain.seconds(size)
+            return now_s
         waiting, until_s = self._buffers[direction]
         waiting = size + waiting if now_s < until_s else size
-        if fach.from_idle and now_s > self.idle_from_s:
-            if size > channel.from_idle_bytes:
-                return self._activate(now_s, self._model.profile.promotion)
-            now_s = self._promote(now_s, fach.from_idle)
-            self.drained_s = now_s + channel.drain.seconds(size)
-        elif waiting > channel.buffer_bytes:
-            return self._activate(now_s, fach.to_active)
-        else:
-            self.drained_s = now_s + channel.drain.seconds(waiting)
-            self._buffers[direction] = waiting, self.drained_s
+        if waiting > channel.buffer_bytes:
+            return self._activate(model.fach_to_active)
+        self.drained_s = now_s + channel.drain.seconds(waiting)
+        self._buffers[direction] = waiting, self.drained_s
         return now_s
 
     def carry(self, start_s: float, end_s: float, size: float, direction: int) -> None:
@@ -103,13 +108,13 @@ class Modem:
         self._joules[TRANSFER] += joules
         self.idle_from_s = end_s + model.fach_tail_s
 
-    def _activate(self, now_s: float, promotion: Promotion) -> float:
-        self.active_until_s = ready_s = self._promote(now_s, promotion)
-        self.drained_s = -math.inf
+    def _activate(self, toll: Toll) -> float:
+        self.active_until_s = ready_s = self._promote(toll)
+        self.drained_s = NEVER
         return ready_s
 
-    def _promote(self, now_s: float, promotion: Promotion) -> float:
-        delay_s = promotion.delay_s
-        self._joules[PROMOTION] += delay_s * self._model.above_idle(promotion.power_w)
-        self._settled_s = now_s + delay_s
+    def _promote(self, toll: Toll) -> float:
+        delay_s, joules = toll
+        self._joules[PROMOTION] += joules
+        self._settled_s += delay_s
         return self._settled_s

@@ -1,7 +1,7 @@
 """One gRPC call, from the phone's radio to a worker in the cloud and back."""
 
 import math
-from collections.abc import Generator, Sequence
+from collections.abc import Generator
 from functools import lru_cache
 from typing import Any
 
@@ -10,11 +10,12 @@ from simpy import Event, Timeout
 from placebits_edge.steps import LinkError, Request
 from placebits_proto import services_pb2 as pb
 from placebits_sim.network.line import Line
-from placebits_sim.network.shared_link import SAME_INSTANT_S, SharedLink
+from placebits_sim.network.shared_link import SAME_INSTANT_S
 from placebits_sim.network.wire import DOWN, UP, handshake_bytes, message_bytes, packet_bytes
 from placebits_sim.scenario import Fleet
 from placebits_sim.simulation.meter import CONNECT, DOWNLINK, PROMOTE, QUEUE, SERVICE, UPLINK, Meter
-from placebits_sim.simulation.world import World
+from placebits_sim.simulation.work import Reply
+from placebits_sim.simulation.world import Links, World
 
 REFUSAL_BYTES = 40  # a status and a few words
 _CLOUD = pb.DESCRIPTOR.services_by_name["CloudService"]
@@ -55,8 +56,7 @@ class Connection:
         self._open_until_s = self._deadline_s = -math.inf
         self._called: tuple[type, ...] = ()
 
-    def call(self, request: Request, photo: int) -> Generator[Event, Any, tuple[Any, int]]:
-        """The response, and the number of its verdict."""
+    def call(self, request: Request, photo: int) -> Generator[Event, Any, Reply]:
         shared, meter = self._shared, self._meter
         kind: type = type(request)
         data = request.SerializeToString()
@@ -79,8 +79,8 @@ class Connection:
         meter.seconds[QUEUE] += start_s - arrival_s
         meter.seconds[SERVICE] += meter.now_s - start_s
 
-        yield from self._send(shared.packets(kind, len(reply.data), DOWN, False), DOWN, DOWNLINK)
-        return reply.parse(reply.data), reply.verdict
+        yield from self._send(shared.packets(kind, reply.size, DOWN, False), DOWN, DOWNLINK)
+        return reply
 
     def _connect(self) -> Generator[Event, Any, None]:
         self._called = ()
@@ -94,7 +94,8 @@ class Connection:
         """Move the phone's clock on to when a message has arrived. Half a round trip lies between
         the radio and the cloud, and occupies neither."""
         shared, meter, deadline_s = self._shared, self._meter, self._deadline_s
-        modem, env, (size, acknowledgements) = meter.modem, shared.env, packets
+        modem, line = meter.modem, self._line
+        size, acknowledgements = packets
         ready_s, beyond_s = meter.now_s, shared.one_way_s
         if direction == DOWN:
             ready_s, beyond_s = ready_s + beyond_s, 0.0
@@ -102,10 +103,10 @@ class Connection:
             raise self._too_late()
 
         start_s = modem.wake(ready_s, size, direction)
-        end_s = self._line.end_s(start_s, size, direction)
+        end_s = line.end_s(start_s, size, direction)
         if end_s < modem.drained_s:
             end_s = modem.drained_s
-        links, slip_bytes = shared.grid[self._line.cell][direction]
+        links, slip_bytes = shared.grid[line.cell][direction]
         if size > slip_bytes:
             end_s = yield from self._share(links, start_s, size, end_s)
         elif end_s + beyond_s <= deadline_s:
@@ -113,8 +114,8 @@ class Connection:
             if direction == UP:
                 # The phone must wait for the cloud anyway, so its packet meets the others then.
                 from_s = alone_s = end_s + beyond_s
-                yield Timeout(env, from_s - env.now)
-            if crowded := [link for link in links if not link.slips(from_s, size)]:
+                yield Timeout(shared.env, from_s - shared.env.now)
+            if crowded := _in_the_way(links, from_s, size):
                 end_s += (yield from self._share(crowded, from_s, size, alone_s)) - alone_s
 
         if end_s + beyond_s > deadline_s:
@@ -128,7 +129,7 @@ class Connection:
         meter.now_s = end_s + beyond_s
 
     def _share(
-        self, links: Sequence[SharedLink], start_s: float, size: int, alone_s: float
+        self, links: Links, start_s: float, size: int, alone_s: float
     ) -> Generator[Event, Any, float]:
         """A transfer ends once every link has passed it, and no sooner than it would alone."""
         env, phone, deadline_s = self._shared.env, self._phone, self._deadline_s
@@ -153,3 +154,12 @@ class Connection:
         self._meter.now_s = self._deadline_s
         cut_off = self._line.broken_until_s >= self._deadline_s
         return CallError("no-coverage" if cut_off else "deadline")
+
+
+def _in_the_way(links: Links, start_s: float, size: int) -> Links:
+    """The links that a packet cannot slip through. A comprehension would cost twice as much."""
+    crowded: Links = ()
+    for link in links:
+        if not link.slips(start_s, size):
+            crowded += (link,)
+    return crowded

@@ -76,15 +76,14 @@ class Handset:
     def live(self, agenda: Agenda, row: int, logbook: Logbook) -> Process[None]:
         meter, habits, phone = self.meter, self._habits, self._phone
         with suppress(SwitchedOff):
-            for item in range(*agenda.firsts[row : row + 2]):
-                time_s, overtaken_s, photo, around, lat, lon = agenda.read(item)
-                if time_s > meter.now_s + (0 if photo == MOVE else habits.long_wait_s):
+            for item, (time_s, overtaken_s, photo, around, lat, lon) in agenda.of(row):
+                if time_s > meter.now_s + (0.0 if photo == MOVE else habits.long_wait_s):
                     yield Timeout(habits.env, time_s - habits.env.now)
                 if time_s > meter.now_s:
                     meter.rest_until(time_s)
-                meter.seconds = NO_TIME[:]
+                meter.seconds = NO_TIME.copy()
                 meter.seconds[WAIT] = meter.now_s - time_s
-                opening = meter.now_s, sum(meter.joules), *meter.traffic
+                opening = meter.now_s, sum(meter.joules), meter.traffic.copy()
                 outcome, bits, self._verdict = CUT_SHORT, 0, 0
                 try:
                     if photo != MOVE:
@@ -95,44 +94,43 @@ class Handset:
                     elif photo == MOVE:
                         yield from self._in_background(self._moving(agenda.surroundings[around]))
                     else:
-                        fix = Fix(lat, lon, habits.accuracy_m) if not isnan(lat) else None
-                        region = self._locate(agenda.surroundings[around])
-                        outcome, bits = yield from self._query(photo, fix, region)
+                        asking = phone.identify(
+                            habits.photos[photo],
+                            None if isnan(lat) else Fix(lat, lon, habits.accuracy_m),
+                            habits.top,
+                            habits.thumbnails,
+                            self._locate(agenda.surroundings[around]),
+                        )
+                        # In line, since every level of generator slows every wake-up.
+                        try:
+                            ending = COMPLETED, (yield from self._drive(asking, photo)).bits
+                        except (CallError, StaleError) as failure:
+                            ending = _code_of(failure), 0
+                        meter.check()
+                        outcome, bits = ending
                 finally:
                     logbook.write(item, outcome, phone.region, self._verdict, bits, opening, meter)
                 if habits.prefetches and outcome == COMPLETED:
                     yield from self._in_background(phone.radio_up())
             meter.rest_until(meter.stop_s)
 
-    def _query(self, photo: int, fix: Fix | None, region: int | None) -> Process[tuple[int, int]]:
-        """How it ended, and the bits that it took."""
-        habits = self._habits
-        asking = self._phone.identify(
-            habits.photos[photo], fix, habits.top, habits.thumbnails, region
-        )
-        try:
-            outcome, bits = COMPLETED, (yield from self._drive(asking, photo)).bits
-        except CallError as failure:
-            outcome, bits = FAILED[failure.reason], 0
-        except StaleError:
-            outcome, bits = FAILED["stale"], 0
-        self.meter.check()
-        return outcome, bits
-
     def _drive(self, exchange: Exchange[Result], photo: int = MOVE) -> Process[Result]:
         meter, processor, stages = self.meter, self._habits.processor, NO_STAGES
         try:
             step = next(exchange)
             while True:
-                began_s, seconds = meter.now_s, meter.seconds[:]
+                if isinstance(step, Compute):
+                    code, busy_s, joules, stages = processor.compute(step, photo, stages)
+                    meter.now_s += busy_s
+                    meter.seconds[COMPUTE] += busy_s
+                    meter.joules[CPU] += joules
+                    step = exchange.send(code)
+                    continue
+                began_s, seconds = meter.now_s, meter.seconds.copy()
                 try:
                     if isinstance(step, pb.SearchRequest):
-                        result, self._verdict = yield from self._connection.call(step, photo)
-                    elif isinstance(step, Compute):
-                        result, busy_s, joules, stages = processor.compute(step, photo, stages)
-                        meter.now_s += busy_s
-                        meter.seconds[COMPUTE] += busy_s
-                        meter.joules[CPU] += joules
+                        reply = yield from self._connection.call(step, photo)
+                        result, self._verdict = reply.response, reply.verdict
                     elif isinstance(step, Wait):
                         meter.seconds[RETRY] += step.seconds
                         meter.rest_until(began_s + step.seconds)
@@ -151,7 +149,7 @@ class Handset:
 
     def _download(self, request: Request) -> Process[Any]:
         before = self.meter.traffic[DOWN]
-        response, _ = yield from self._connection.call(request, MOVE)
+        response = (yield from self._connection.call(request, MOVE)).response
         self.download_bytes += self.meter.traffic[DOWN] - before
         if isinstance(request, pb.GetCodebookRequest) and not response.stale:
             self.codebook_downloads += 1
@@ -171,7 +169,12 @@ class Handset:
         phone, before = self._phone, self._phone.region
         if phone.catalog is None:
             return None
-        region = phone.choose(*surroundings[phone.catalog.name])
+        region, nearby = surroundings[phone.catalog.name]
+        region = phone.choose(region, nearby)
         if region != before and before:
             self.region_changes += 1
         return region
+
+
+def _code_of(failure: CallError | StaleError) -> int:
+    return FAILED[failure.reason if isinstance(failure, CallError) else "stale"]

@@ -42,11 +42,12 @@ class Logbook:
         region: int,
         verdict: int,
         bits: int,
-        opening: tuple[float, ...],
+        opening: tuple[float, float, list[int]],
         meter: Meter,
     ) -> None:
         """`opening` is the meter's time, joules, and bytes up and down as the item began."""
-        (start_s, spent_j, sent, received), (up, down) = opening, meter.traffic
+        start_s, spent_j, (sent, received) = opening
+        up, down = meter.traffic
         _pack_into(
             self._pages,
             item * _SIZE,

@@ -22,7 +22,8 @@ class Meter:
     """`steady_w` is what the phone draws whatever it does. All else is in `joules`, by part."""
 
     __slots__ = (
-        "_checked",
+        "_checked_j",
+        "_checked_s",
         "_tails_j",
         "capacity_j",
         "emptied",
@@ -41,10 +42,10 @@ class Meter:
         self.capacity_j, self.steady_w, self.stop_s = capacity_j, steady_w, stop_s
         self.now_s, self.emptied = 0.0, False
         self.joules = [0.0] * len(QUERY_PARTS)
-        self.seconds = NO_TIME[:]  # of the present query
+        self.seconds = NO_TIME.copy()  # of the present query
         self.traffic = [0, 0]  # bytes up and down
         self.modem, self._tails_j = Modem(radio, self.joules), radio.tails_j
-        self._checked = 0.0, self.joules[:]
+        self._checked_s, self._checked_j = 0.0, self.joules.copy()
 
     def rest_until(self, time_s: float) -> None:
         spent_j = sum(self.joules) + self._tails_j + self.steady_w * time_s
@@ -55,9 +56,9 @@ class Meter:
                     self.now_s = change_s
                     self.check()
         else:
-            self.now_s = time_s
+            self.now_s = self._checked_s = time_s
             self.modem.settle(time_s)
-            self._checked = time_s, self.joules[:]
+            self._checked_j = self.joules.copy()
 
     def check(self) -> None:
         """If the phone has run past its end, go back to it, as if power had been steady since the
@@ -67,7 +68,7 @@ class Meter:
         if now_s > self.stop_s or sum(self.joules) + self.steady_w * now_s >= self.capacity_j:
             self._go_back()
             raise SwitchedOff
-        self._checked = now_s, self.joules[:]
+        self._checked_s, self._checked_j = now_s, self.joules.copy()
 
     def recount(self, since_s: float, seconds: list[float], stage: int) -> None:
         """Put all the time since then, when the stages stood at `seconds`, down to one stage."""
@@ -76,7 +77,7 @@ class Meter:
         self.check()
 
     def _go_back(self) -> None:
-        then_s, then = self._checked
+        then_s, then = self._checked_s, self._checked_j
         span_s, left_j = self.now_s - then_s, self.capacity_j - sum(then) - self.steady_w * then_s
         span_j = sum(self.joules) - sum(then) + self.steady_w * span_s
         to_stop = (self.stop_s - then_s) / span_s if span_s else math.inf

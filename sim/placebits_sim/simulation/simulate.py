@@ -6,7 +6,7 @@ import logging
 import platform
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from importlib.metadata import version
 from itertools import accumulate
@@ -23,7 +23,7 @@ from placebits_core.progress import with_progress
 from placebits_proto import services_pb2 as pb
 from placebits_sim.report.simulation import write_report
 from placebits_sim.scenario import Scenario
-from placebits_sim.simulation.cohorts import Cohort, FleetInputs, launch
+from placebits_sim.simulation.cohorts import FleetInputs, launch
 from placebits_sim.simulation.maps import outlines_table, paths_table, photos_table
 from placebits_sim.simulation.results import KIND, FleetSummary, Run
 from placebits_sim.simulation.setting import Setting
@@ -40,7 +40,8 @@ WORTH_A_PROCESS = 30_000  # queries in a world: fewer take less time than starti
 PROGRESS_STEPS = 50
 LIBRARIES = ("placebits", "simpy", "numpy", "opencv-python-headless", "polars")
 
-FleetResult = tuple[FleetSummary, dict[str, pl.DataFrame]]
+Tables = dict[str, pl.DataFrame]
+FleetResult = tuple[FleetSummary, Tables]
 
 
 def simulate(
@@ -98,29 +99,36 @@ def _run_world(
     memoise: bool,
     inputs: list[FleetInputs],
 ) -> list[FleetResult]:
-    with ExitStack() as stack:
-        live = stack.enter_context(_connected(cloud, setting)) if cloud else None
-        stack.enter_context(_collecting_seldom())
-        world = World(scenario, setting, [each.fleet for each in inputs], live, memoise)
-        launched = [list(launch(world, each)) for each in inputs]
-        marks_s = np.linspace(0, scenario.duration_s, PROGRESS_STEPS + 1)[1:].tolist()
-        for mark_s in with_progress(marks_s, "Simulating"):
-            world.env.run(mark_s)
-        world.env.run()  # calls under way at the end finish, and their phones then go back to it
-    world.answers.forget()
-    return [_result(world, *pair) for pair in zip(inputs, launched, strict=True)]
+    with _connected(cloud, setting) if cloud else nullcontext() as live, _collecting_seldom():
+        fleets = [each.fleet for each in inputs]
+        tables = _tables(World(scenario, setting, fleets, live, memoise), inputs)
+    _give_back_memory()  # now that the world has gone too
+    return [_result(scenario, setting, *pair) for pair in zip(inputs, tables, strict=True)]
 
 
-def _result(world: World, inputs: FleetInputs, cohorts: list[Cohort]) -> FleetResult:
-    scenario, setting, tabulator = world.scenario, world.setting, Tabulator(world, inputs.fleet)
+def _tables(world: World, inputs: list[FleetInputs]) -> list[Tables]:
+    """Run a world to its end, and tabulate each of its fleets."""
+    launched = [list(launch(world, each)) for each in inputs]
+    marks_s = np.linspace(0, world.scenario.duration_s, PROGRESS_STEPS + 1)[1:].tolist()
+    for mark_s in with_progress(marks_s, "Simulating"):
+        world.env.run(mark_s)
+    world.env.run()  # calls under way at the end finish, and their phones then go back to it
+    tabulators = (Tabulator(world, each.fleet) for each in inputs)
     # Each cohort's memory is given back before the next one's rows are made.
-    tables = _joined([tabulator.tables(cohorts.pop(0)) for _ in range(len(cohorts))])
-    _give_back_memory()
+    return [
+        _joined([tabulator.tables(cohorts.pop(0)) for _ in range(len(cohorts))])
+        for tabulator, cohorts in zip(tabulators, launched, strict=True)
+    ]
+
+
+def _result(
+    scenario: Scenario, setting: Setting, inputs: FleetInputs, tables: Tables
+) -> FleetResult:
     summary = summarise(scenario, setting, inputs.fleet, tables["queries"], tables["phones"])
     return summary, tables | {"paths": paths_table(scenario, setting, inputs)}
 
 
-def _joined(parts: list[dict[str, pl.DataFrame]]) -> dict[str, pl.DataFrame]:
+def _joined(parts: list[Tables]) -> Tables:
     return {name: pl.concat([part[name] for part in parts], rechunk=False) for name in parts[0]}
 
 

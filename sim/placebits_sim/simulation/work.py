@@ -1,6 +1,8 @@
 """The real work of a fleet's queries, each piece done once and charged every time."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from hashlib import sha256
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,8 +18,8 @@ from placebits_sim.scenario import Fleet, Scenario
 from placebits_sim.simulation.setting import Setting
 from placebits_sim.truth import is_right
 
-REMEMBERED_BYTES = 100_000_000  # of replies
-REPLY_OVERHEAD_BYTES = 350  # in memory, beyond its size on the wire
+REMEMBERED_REPLIES = 300_000  # about 100 MB
+LONGEST_KEY_BYTES = 64  # a longer request, which may hold a whole JPEG, is known by its digest
 
 Respond = Callable[[Request], Any]
 
@@ -71,9 +73,10 @@ class Verdict(NamedTuple):
     right: bool
 
 
-class Reply(NamedTuple):
-    parse: Callable[[bytes], Any]
-    data: bytes  # a fifth of the memory that the parsed message takes
+@dataclass(frozen=True, slots=True)
+class Reply:
+    response: Any  # shared by every phone that gets it
+    size: int
     service_s: float
     verdict: int  # its number, for a search
 
@@ -92,30 +95,32 @@ class Answers:
         self._scenario, self._setting, self._cloud = scenario, setting, cloud
         self._respond, self._memoise = respond, memoise
         self.verdicts = {Verdict(None, False, False): 0}
-        self.forget()
+        self._known: dict[tuple[type, int, bytes], Reply] = {}
+        self._outcomes: dict[bytes, pb.SearchResponse] = {}
 
     def forget(self) -> None:
-        self._known: dict[tuple[type, int, int], Reply] = {}
-        self._known_bytes = 0
+        self._known.clear()
 
     def to(self, request: Request, data: bytes, photo: int) -> Reply:
-        # A request may hold a whole JPEG, so only its hash is kept.
-        key = type(request), photo, hash(data)
+        key = (
+            type(request),
+            photo,
+            data if len(data) <= LONGEST_KEY_BYTES else sha256(data).digest(),
+        )
         reply = self._known.get(key)
         if reply is None:
             reply = self._afresh(request, photo)
-            if self._known_bytes > REMEMBERED_BYTES:
+            if len(self._known) >= REMEMBERED_REPLIES:
                 self.forget()
             if self._memoise:
                 self._known[key] = reply
-                self._known_bytes += len(reply.data) + REPLY_OVERHEAD_BYTES
         return reply
 
     def _afresh(self, request: Request, photo: int) -> Reply:
         response, profile = self._respond(request), self._scenario.cloud
-        parse, data = type(response).FromString, response.SerializeToString()
+        size = response.ByteSize()
         if not isinstance(request, pb.SearchRequest):
-            return Reply(parse, data, profile.download_s, 0)
+            return Reply(response, size, profile.download_s, 0)
         shard, service_s = self._cloud.shard(request.codebook), profile.search_s
         for stage in shard.codebook.coder.cloud_stages if shard else ():
             service_s += self._setting.seconds(profile.stages, stage, photo, "The cloud")
@@ -126,4 +131,10 @@ class Answers:
             is_right(self._setting.photos[photo], best, self._scenario.within_m),
         )
         number = self.verdicts.setdefault(verdict, len(self.verdicts))
-        return Reply(parse, data, service_s, number)
+        return Reply(self._without_matches(response), size, service_s, number)
+
+    def _without_matches(self, response: pb.SearchResponse) -> pb.SearchResponse:
+        """A phone only hands the matches on, and the verdict already tells of them. The rest is
+        the same in most replies, so a few messages stand for all and no query has to parse one."""
+        response.ClearField("matches")
+        return self._outcomes.setdefault(response.SerializeToString(), response)
