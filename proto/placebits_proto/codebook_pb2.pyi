@@ -295,16 +295,20 @@ class Projection(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     MAP_FIELD_NUMBER: _builtins.int
+    ENTRY_BITS_FIELD_NUMBER: _builtins.int
+    entry_bits: _builtins.int
+    """The size of one entry of the code: a row's number times the levels that fit, plus a level."""
     @_builtins.property
     def map(self) -> Global___LinearMap: ...
     def __init__(
         self,
         *,
         map: Global___LinearMap | None = ...,
+        entry_bits: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["map", b"map"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["map", b"map"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["entry_bits", b"entry_bits", "map", b"map"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -125,12 +125,15 @@ def test_landmarks_with_one_view_each_are_told_apart(city, tmp_path, landmarks):
         assert (found.unknown, found.matches[0].landmark) == (False, record.landmark)
 
 
-def test_a_budget_too_small_for_the_places_gives_the_smallest_that_works(plain):
-    many = pl.concat([plain.references().table] * 2).with_columns(
-        landmark=pl.int_range(64).cast(pl.String)
-    )
+def test_a_tight_budget_names_a_place_or_gives_the_smallest_that_does(plain):
+    def learnt(places):
+        table = pl.concat([plain.references().table] * 5)[:places]
+        photos = References(table.with_columns(landmark=pl.int_range(places).cast(pl.String)))
+        return projection.learn(Lesson(photos, np.empty(0), 8, True, 0))
+
+    assert learnt(128).coder.decode(b"\xff", None).ids.tolist() == [127]
     with pytest.raises(PlacebitsError, match="smallest size of codec 'projection' is 32 bits"):
-        projection.learn(Lesson(References(many), np.empty(0), 8, True, 0))
+        learnt(129)
 
 
 def test_a_landmark_with_a_region_to_itself_is_less_likely_for_a_strangers_photo(city, tmp_path):

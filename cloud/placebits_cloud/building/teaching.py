@@ -21,7 +21,7 @@ from placebits_core.codebooks.codebook import Codebook
 from placebits_core.codebooks.coder import Coder, Terms
 from placebits_core.description import Description, Model
 from placebits_core.geography import Fix
-from placebits_core.position_grid import PositionGrid
+from placebits_core.position_grid import WITHHELD, PositionGrid
 from placebits_core.vocabulary import Vocabulary, Words
 
 USUAL_POSITION_BYTES = 2
@@ -91,7 +91,9 @@ def _lesson(assignment: Assignment) -> Lesson:
     index, manifest = assignment.index, assignment.index.manifest
     photos, budget_bytes = index.references(assignment.region), (assignment.entry.bits or 0) // 8
     if budget_bytes and photos.map:
-        budget_bytes -= min(USUAL_POSITION_BYTES, budget_bytes - 1)
+        asked_with_a_fix = assignment.region != CITY_WIDE or len(manifest.regions) == 1
+        position_bytes = USUAL_POSITION_BYTES if asked_with_a_fix else len(WITHHELD)
+        budget_bytes -= min(position_bytes, budget_bytes - 1)
     idf = index.store.array(manifest.idf)
     features = _vocabulary(index).features
     return Lesson(photos, idf, 8 * budget_bytes, manifest.use_labels, manifest.seed, features)

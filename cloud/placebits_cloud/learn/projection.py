@@ -15,6 +15,7 @@ from placebits_core.errors import PlacebitsError
 
 RIDGE = 0.2  # as a share of a vector's variance
 MAX_PHOTOS = 4000  # the regression is cubic in them
+LEVELS = 5
 MATRIX_BYTES = 31_000  # with the rest of the codebook, under 32 KB
 FEWEST_ROW_BYTES = 300  # so a region of over 100 places, such as a whole city, takes more
 
@@ -33,14 +34,19 @@ def learn(lesson: Lesson) -> Learnt:
     held_out = (places - mix / inverse.diagonal()[:, None]) / lengths
     chance = _root_mean_square(held_out[places == 0], fallback=vectors.shape[1] ** -0.5)
     max_bytes = max(MATRIX_BYTES, FEWEST_ROW_BYTES * len(rows))
-    coder = Projection(downloadable(rows, max_bytes, gain=1 / chance))
-    if 0 < lesson.code_bits < coder.entry_bits:
+    projection = downloadable(rows, max_bytes, gain=1 / chance)
+    return Learnt(Projection(projection, _entry_bits(len(rows), lesson)), every_place.T)
+
+
+def _entry_bits(rows: int, lesson: Lesson) -> int:
+    """Enough for a row and one of five levels or, under a tight budget, of two."""
+    if 2 * rows > 2**lesson.code_bits:
         least = 16 * (1 + bool(lesson.photos.map))  # two bytes of picture, and two of position
         raise PlacebitsError(
-            f"The budget is too small to name one of {len(rows):,} places. For these photos, the "
+            f"The budget is too small to name one of {rows:,} places. For these photos, the "
             f"smallest size of codec 'projection' is {least} bits."
         )
-    return Learnt(coder, every_place.T)
+    return min(max((LEVELS * rows - 1).bit_length(), 8), lesson.code_bits)
 
 
 def _spread_over_places(places: Floats) -> Ints:

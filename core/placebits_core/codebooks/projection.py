@@ -19,7 +19,6 @@ from placebits_core.linear_map import LinearMap
 from placebits_proto import codebook_pb2 as pb
 
 WEAKEST, STRONGEST = 1.5, 18.0  # first responses, in standard deviations of a chance one
-FEWEST_LEVELS = 5
 MAX_ENTRIES = 32
 
 
@@ -28,16 +27,17 @@ class Projection(Coder):
     """Its terms are its rows."""
 
     map: LinearMap
+    entry_bits: int  # a row and its level; at least 8, and enough for two levels
 
     kind = "projection"
     progressive = True
 
     @classmethod
     def from_message(cls, message: pb.Projection) -> Self:
-        return cls(LinearMap.from_message(message.map))
+        return cls(LinearMap.from_message(message.map), message.entry_bits)
 
     def to_message(self) -> pb.Projection:
-        return pb.Projection(map=self.map.to_message())
+        return pb.Projection(map=self.map.to_message(), entry_bits=self.entry_bits)
 
     def encode(self, photo: Description, model: Model[Floats]) -> bytes:
         vector = photo.under(model)
@@ -68,10 +68,6 @@ class Projection(Coder):
         if rows and max(rows) >= self.map.rows:
             raise MalformedQueryError("The payload names a row that this codebook does not have.")
         return Terms(np.array(rows, np.int64), np.array(responses, np.float32))
-
-    @property
-    def entry_bits(self) -> int:
-        return max((self.map.rows * FEWEST_LEVELS - 1).bit_length(), 8)
 
     @cached_property
     def _format(self) -> tuple[int, int, list[float]]:
