@@ -10,6 +10,7 @@ from sklearn.metrics import average_precision_score
 
 from placebits.local import LocalClient
 from placebits_core.collection import read_queries, read_references
+from placebits_core.errors import PlacebitsError
 from placebits_core.geography import distance_m
 from placebits_edge.settings import PhoneSettings
 from placebits_proto import services_pb2 as pb
@@ -104,3 +105,9 @@ def test_queries_that_cannot_be_scored_are_named_and_strangers_counted(index, ci
     assert len(evaluation.skipped) == evaluation.results[0].queries == 2
     assert not stranger["in_index"]
     assert evaluation.results[0].false_accepts == 1 - stranger["unknown"]
+
+
+def test_queries_that_nothing_can_check_are_refused(index, city, tmp_path):
+    (tmp_path / "bare.csv").write_text(f"path,split\n{read_queries(city.manifest)[0].path},query\n")
+    with pytest.raises(PlacebitsError, match="Nothing tells a right answer"):
+        evaluate_index(index, tmp_path / "bare.csv", EvaluationOptions())

@@ -75,6 +75,7 @@ def evaluate_index(
     asked = list(dict.fromkeys(map(index.codec, options.codecs or index.manifest.codecs)))
     located = "gps" in index.manifest.codecs and any(query.lat is not None for query in queries)
     beside = [codec for codec in YARDSTICKS if located and codec not in asked]
+    _refuse_unscorable(index, queries, manifest)
     _warn_of_references(index, queries, manifest)
     if out:
         claim_folder(out, "evaluation")
@@ -89,6 +90,16 @@ def evaluate_index(
         write_csv(outcomes, out / "queries.csv")
         write_atomically(out / "results.json", json.dumps(evaluation.summary(), indent=2).encode())
     return evaluation
+
+
+def _refuse_unscorable(index: Index, queries: list[PhotoRecord], manifest: Path) -> None:
+    photos = index.labels()
+    by_landmark = (photos.landmarks >= 0).any() and any(query.landmark for query in queries)
+    if not (by_landmark or (photos.located.any() and any(q.lat is not None for q in queries))):
+        raise PlacebitsError(
+            f"Nothing tells a right answer. The queries of {manifest} and the index's photos must "
+            "both have a 'landmark', or both have 'lat' and 'lon'."
+        )
 
 
 def _warn_of_references(index: Index, queries: list[PhotoRecord], manifest: Path) -> None:
