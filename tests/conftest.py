@@ -5,8 +5,12 @@ import pytest
 from filelock import FileLock
 from hypothesis import settings
 
+from placebits_core.extras import has_extra
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+collect_ignore = [] if has_extra("sfm") else ["cloud/test_structure.py"]
 
 
 @pytest.fixture(scope="session")
@@ -44,10 +48,10 @@ def index(city, run_folder):
     from placebits_cloud.building.build import build_index
     from placebits_cloud.building.options import BuildOptions
     from placebits_cloud.index.index import Index
-    from placebits_cloud.learn.registry import METHODS
+    from placebits_cloud.learn.registry import installed_methods
 
     folder = run_folder / "tiny.index"
     with FileLock(run_folder / "tiny.lock"):
         if not (folder / "manifest.json").exists():
-            build_index(city.manifest, folder, BuildOptions(codecs=list(METHODS), regions=2))
+            build_index(city.manifest, folder, BuildOptions(list(installed_methods()), regions=2))
     return Index.open(folder)

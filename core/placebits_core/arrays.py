@@ -1,4 +1,4 @@
-"""The kinds of array that pass between modules, and two things often done to them."""
+"""The kinds of array that pass between modules, and a few things often done to them."""
 
 from typing import Any, TypeVar, cast
 
@@ -25,3 +25,15 @@ def unit(vectors: Floats) -> Floats:
     lengths = np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]
     scaled: Floats = vectors / np.maximum(lengths, 1e-12)
     return scaled
+
+
+def spans(starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
+    """Every number from each start up to its end, after the row of the start that it came from."""
+    sizes = ends - starts
+    rows = np.repeat(np.arange(len(sizes)), sizes)
+    return rows, np.arange(len(rows)) + (ends - np.cumsum(sizes))[rows]
+
+
+def occurrences(wanted: Ints, ascending: Ints) -> tuple[Ints, Ints]:
+    """Every pair of a place in `wanted` and a place in `ascending` that hold the same value."""
+    return spans(np.searchsorted(ascending, wanted), np.searchsorted(ascending, wanted, "right"))

@@ -73,7 +73,7 @@ class Description:
             if recipe not in self._results:
                 self._results[recipe] = work()
             return cast(tuple[Any, ...], self._results[recipe])
-        key = sha256(self._digest + recipe.encode()).hexdigest()
+        key = sha256(self.digest + recipe.encode()).hexdigest()
         path = self._cache / key[:2] / f"{key[2:32]}.npz"
         try:
             with np.load(path) as archive:
@@ -85,5 +85,5 @@ class Description:
             return arrays
 
     @cached_property
-    def _digest(self) -> bytes:
+    def digest(self) -> bytes:
         return sha256(self.data()).digest()

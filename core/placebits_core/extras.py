@@ -4,11 +4,18 @@ from importlib.util import find_spec
 
 from placebits_core.errors import PlacebitsError
 
-MODULES = {"neural": ("huggingface_hub", "onnx", "onnxruntime", "safetensors")}
+MODULES = {
+    "neural": ("huggingface_hub", "onnx", "onnxruntime", "safetensors"),
+    "sfm": ("pycolmap",),
+}
+
+
+def has_extra(extra: str) -> bool:
+    return all(map(find_spec, MODULES[extra]))
 
 
 def require_extra(extra: str, purpose: str) -> None:
-    if not all(map(find_spec, MODULES[extra])):
+    if not has_extra(extra):
         raise PlacebitsError(
             f"{purpose} needs the extra {extra!r}. In the placebits folder, run: "
             f'pip install ".[{extra}]"'

@@ -41,6 +41,13 @@ def build(
     words: Annotated[
         int | None, Option(help="Prune the vocabulary to this many, for a smaller download.")
     ] = None,
+    colmap: Annotated[
+        Path | None, Option(metavar="FOLDER", help="COLMAP models, for cbop to use as its clouds.")
+    ] = None,
+    pattern_order: Annotated[int, Option(help="The most words in one of cbop's patterns.")] = 4,
+    pattern_distance: Annotated[
+        str, Option(metavar="NAME", help="Between a cloud's points: gravity or euclidean.")
+    ] = "gravity",
     no_labels: Annotated[
         bool, Option("--no-labels", help="Learn without the landmark labels, as the papers do.")
     ] = False,
@@ -56,7 +63,18 @@ def build(
     from placebits_cloud.index.info import info_of
 
     options = BuildOptions(
-        codec or (), features, bits, regions, vocabulary, not no_labels, seed, sampling, words
+        codec or (),
+        features,
+        bits,
+        regions,
+        vocabulary,
+        not no_labels,
+        seed,
+        sampling,
+        words,
+        pattern_order=pattern_order,
+        pattern_distance=pattern_distance,
+        colmap=colmap,
     )
     built = build_index(source, out, options)
     if as_json:

@@ -33,6 +33,11 @@ def print_info(figures: "IndexInfo") -> None:
         f"Features: {figures.features}. Words: {figures.words:,}. "
         f"On disk: {bytes_in_words(figures.disk_bytes)}."
     )
+    if clouds := figures.point_clouds:
+        print(
+            f"Landmarks with a point cloud: {clouds.landmarks_in_3d:,}. With 2D patterns only: "
+            f"{clouds.landmarks_in_2d:,}. Photos in a cloud: {clouds.photos_in_3d:,}."
+        )
     print_table(
         ["Codec", "Budget, bits", "Codebook for a region", "First download"],
         [

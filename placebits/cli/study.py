@@ -27,7 +27,7 @@ def study(
     seed: Annotated[int, Option(help="For learning, GPS error and the altered photos.")] = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Repeat the experiments of Ji et al. 2011 on your photos, and write a report.
+    """Repeat the experiments of Ji et al. 2011 and 2014 on your photos, and write a report.
 
     Example: placebits study photos.csv --out study
     """

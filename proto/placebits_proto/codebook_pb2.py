@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1eplacebits_proto/codebook.proto\x12\x0cplacebits.v1\"=\n\x07\x43\x61talog\x12\x0e\n\x06\x63odecs\x18\x01 \x03(\t\x12\"\n\x05\x61tlas\x18\x02 \x01(\x0b\x32\x13.placebits.v1.Atlas\">\n\x05\x41tlas\x12\x11\n\tlat_steps\x18\x01 \x03(\x11\x12\x11\n\tlon_steps\x18\x02 \x03(\x11\x12\x0f\n\x07regions\x18\x03 \x03(\r\"\x8c\x04\n\x08\x43odebook\x12\x0e\n\x06region\x18\x01 \x01(\r\x12\r\n\x05model\x18\x02 \x01(\x0c\x12(\n\x04grid\x18\x03 \x01(\x0b\x32\x1a.placebits.v1.PositionGrid\x12\x14\n\x0c\x62udget_bytes\x18\x04 \x01(\r\x12\x14\n\x0clayout_model\x18\x05 \x01(\x0c\x12\r\n\x05\x63odec\x18\x06 \x01(\t\x12$\n\x05\x62lank\x18\x07 \x01(\x0b\x32\x13.placebits.v1.BlankH\x00\x12$\n\x05photo\x18\x08 \x01(\x0b\x32\x13.placebits.v1.PhotoH\x00\x12,\n\thistogram\x18\t \x01(\x0b\x32\x17.placebits.v1.HistogramH\x00\x12/\n\x0bword_subset\x18\n \x01(\x0b\x32\x18.placebits.v1.WordSubsetH\x00\x12.\n\nprojection\x18\x0b \x01(\x0b\x32\x18.placebits.v1.ProjectionH\x00\x12*\n\x08subspace\x18\x0c \x01(\x0b\x32\x16.placebits.v1.SubspaceH\x00\x12;\n\x11product_quantiser\x18\r \x01(\x0b\x32\x1e.placebits.v1.ProductQuantiserH\x00\x12\x30\n\x0b\x64\x65scriptors\x18\x0e \x01(\x0b\x32\x19.placebits.v1.DescriptorsH\x00\x42\x06\n\x04kind\"\x81\x01\n\x0cPositionGrid\x12\x0b\n\x03lat\x18\x01 \x01(\x01\x12\x0b\n\x03lon\x18\x02 \x01(\x01\x12\x14\n\x0chalf_width_m\x18\x03 \x01(\r\x12\x15\n\rhalf_height_m\x18\x04 \x01(\r\x12\x17\n\x0f\x63\x65lls_per_sigma\x18\x05 \x01(\x02\x12\x11\n\tmax_bytes\x18\x06 \x01(\r\"\x07\n\x05\x42lank\"\x18\n\x05Photo\x12\x0f\n\x07quality\x18\x01 \x01(\r\":\n\tHistogram\x12\x17\n\x0fvocabulary_size\x18\x01 \x01(\r\x12\x14\n\x0cuncompressed\x18\x02 \x01(\x08\".\n\nWordSubset\x12\r\n\x05words\x18\x01 \x03(\r\x12\x11\n\thit_rates\x18\x02 \x03(\r\"F\n\nProjection\x12$\n\x03map\x18\x01 \x01(\x0b\x32\x17.placebits.v1.LinearMap\x12\x12\n\nentry_bits\x18\x02 \x01(\r\"D\n\x08Subspace\x12$\n\x03map\x18\x01 \x01(\x0b\x32\x17.placebits.v1.LinearMap\x12\x12\n\ncode_bytes\x18\x02 \x01(\r\"K\n\x10ProductQuantiser\x12$\n\x03map\x18\x01 \x01(\x0b\x32\x17.placebits.v1.LinearMap\x12\x11\n\tcentroids\x18\x02 \x03(\x02\"M\n\x0b\x44\x65scriptors\x12/\n\x08\x66\x65\x61tures\x18\x01 \x01(\x0b\x32\x1d.placebits.v1.FeatureSettings\x12\r\n\x05\x63ount\x18\x02 \x01(\r\"M\n\tLinearMap\x12\x0f\n\x07\x63olumns\x18\x01 \x01(\r\x12\x0e\n\x06pulses\x18\x02 \x01(\x0c\x12\x0e\n\x06scales\x18\x03 \x03(\x02\x12\x0f\n\x07offsets\x18\x04 \x03(\x02\"z\n\x05Model\x12\x32\n\nvocabulary\x18\x01 \x01(\x0b\x32\x1c.placebits.v1.VocabularyTreeH\x00\x12\"\n\x04vlad\x18\x02 \x01(\x0b\x32\x12.placebits.v1.VladH\x00\x12\x11\n\x07network\x18\x03 \x01(\x0cH\x00\x42\x06\n\x04kind\"d\n\x04Vlad\x12/\n\x08\x66\x65\x61tures\x18\x01 \x01(\x0b\x32\x1d.placebits.v1.FeatureSettings\x12\x0c\n\x04mean\x18\x02 \x01(\x0c\x12\x0c\n\x04\x61xes\x18\x03 \x01(\x0c\x12\x0f\n\x07\x63\x65ntres\x18\x04 \x01(\x0c\"i\n\x0f\x46\x65\x61tureSettings\x12\x14\n\x0cmax_features\x18\x01 \x01(\r\x12\x1a\n\x12\x63ontrast_threshold\x18\x02 \x01(\x01\x12\x12\n\ndescriptor\x18\x03 \x01(\t\x12\x10\n\x08sampling\x18\x04 \x01(\t\"~\n\x0eVocabularyTree\x12/\n\x08\x66\x65\x61tures\x18\x01 \x01(\x0b\x32\x1d.placebits.v1.FeatureSettings\x12\x10\n\x08\x62ranches\x18\x02 \x01(\x0c\x12\r\n\x05steps\x18\x03 \x01(\x0c\x12\x1a\n\x12strongest_features\x18\x04 \x01(\rb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1eplacebits_proto/codebook.proto\x12\x0cplacebits.v1\"=\n\x07\x43\x61talog\x12\x0e\n\x06\x63odecs\x18\x01 \x03(\t\x12\"\n\x05\x61tlas\x18\x02 \x01(\x0b\x32\x13.placebits.v1.Atlas\">\n\x05\x41tlas\x12\x11\n\tlat_steps\x18\x01 \x03(\x11\x12\x11\n\tlon_steps\x18\x02 \x03(\x11\x12\x0f\n\x07regions\x18\x03 \x03(\r\"\xbd\x04\n\x08\x43odebook\x12\x0e\n\x06region\x18\x01 \x01(\r\x12\r\n\x05model\x18\x02 \x01(\x0c\x12(\n\x04grid\x18\x03 \x01(\x0b\x32\x1a.placebits.v1.PositionGrid\x12\x14\n\x0c\x62udget_bytes\x18\x04 \x01(\r\x12\x14\n\x0clayout_model\x18\x05 \x01(\x0c\x12\r\n\x05\x63odec\x18\x06 \x01(\t\x12$\n\x05\x62lank\x18\x07 \x01(\x0b\x32\x13.placebits.v1.BlankH\x00\x12$\n\x05photo\x18\x08 \x01(\x0b\x32\x13.placebits.v1.PhotoH\x00\x12,\n\thistogram\x18\t \x01(\x0b\x32\x17.placebits.v1.HistogramH\x00\x12/\n\x0bword_subset\x18\n \x01(\x0b\x32\x18.placebits.v1.WordSubsetH\x00\x12.\n\nprojection\x18\x0b \x01(\x0b\x32\x18.placebits.v1.ProjectionH\x00\x12*\n\x08subspace\x18\x0c \x01(\x0b\x32\x16.placebits.v1.SubspaceH\x00\x12;\n\x11product_quantiser\x18\r \x01(\x0b\x32\x1e.placebits.v1.ProductQuantiserH\x00\x12\x30\n\x0b\x64\x65scriptors\x18\x0e \x01(\x0b\x32\x19.placebits.v1.DescriptorsH\x00\x12/\n\x0bpattern_set\x18\x0f \x01(\x0b\x32\x18.placebits.v1.PatternSetH\x00\x42\x06\n\x04kind\"\x81\x01\n\x0cPositionGrid\x12\x0b\n\x03lat\x18\x01 \x01(\x01\x12\x0b\n\x03lon\x18\x02 \x01(\x01\x12\x14\n\x0chalf_width_m\x18\x03 \x01(\r\x12\x15\n\rhalf_height_m\x18\x04 \x01(\r\x12\x17\n\x0f\x63\x65lls_per_sigma\x18\x05 \x01(\x02\x12\x11\n\tmax_bytes\x18\x06 \x01(\r\"\x07\n\x05\x42lank\"\x18\n\x05Photo\x12\x0f\n\x07quality\x18\x01 \x01(\r\":\n\tHistogram\x12\x17\n\x0fvocabulary_size\x18\x01 \x01(\r\x12\x14\n\x0cuncompressed\x18\x02 \x01(\x08\".\n\nWordSubset\x12\r\n\x05words\x18\x01 \x03(\r\x12\x11\n\thit_rates\x18\x02 \x03(\r\"a\n\nPatternSet\x12\x0e\n\x06orders\x18\x01 \x03(\r\x12\x12\n\npart_sizes\x18\x02 \x03(\r\x12\r\n\x05words\x18\x03 \x03(\r\x12\x11\n\thit_rates\x18\x04 \x03(\r\x12\r\n\x05reach\x18\x05 \x01(\x01\"F\n\nProjection\x12$\n\x03map\x18\x01 \x01(\x0b\x32\x17.placebits.v1.LinearMap\x12\x12\n\nentry_bits\x18\x02 \x01(\r\"D\n\x08Subspace\x12$\n\x03map\x18\x01 \x01(\x0b\x32\x17.placebits.v1.LinearMap\x12\x12\n\ncode_bytes\x18\x02 \x01(\r\"K\n\x10ProductQuantiser\x12$\n\x03map\x18\x01 \x01(\x0b\x32\x17.placebits.v1.LinearMap\x12\x11\n\tcentroids\x18\x02 \x03(\x02\"M\n\x0b\x44\x65scriptors\x12/\n\x08\x66\x65\x61tures\x18\x01 \x01(\x0b\x32\x1d.placebits.v1.FeatureSettings\x12\r\n\x05\x63ount\x18\x02 \x01(\r\"M\n\tLinearMap\x12\x0f\n\x07\x63olumns\x18\x01 \x01(\r\x12\x0e\n\x06pulses\x18\x02 \x01(\x0c\x12\x0e\n\x06scales\x18\x03 \x03(\x02\x12\x0f\n\x07offsets\x18\x04 \x03(\x02\"z\n\x05Model\x12\x32\n\nvocabulary\x18\x01 \x01(\x0b\x32\x1c.placebits.v1.VocabularyTreeH\x00\x12\"\n\x04vlad\x18\x02 \x01(\x0b\x32\x12.placebits.v1.VladH\x00\x12\x11\n\x07network\x18\x03 \x01(\x0cH\x00\x42\x06\n\x04kind\"d\n\x04Vlad\x12/\n\x08\x66\x65\x61tures\x18\x01 \x01(\x0b\x32\x1d.placebits.v1.FeatureSettings\x12\x0c\n\x04mean\x18\x02 \x01(\x0c\x12\x0c\n\x04\x61xes\x18\x03 \x01(\x0c\x12\x0f\n\x07\x63\x65ntres\x18\x04 \x01(\x0c\"i\n\x0f\x46\x65\x61tureSettings\x12\x14\n\x0cmax_features\x18\x01 \x01(\r\x12\x1a\n\x12\x63ontrast_threshold\x18\x02 \x01(\x01\x12\x12\n\ndescriptor\x18\x03 \x01(\t\x12\x10\n\x08sampling\x18\x04 \x01(\t\"~\n\x0eVocabularyTree\x12/\n\x08\x66\x65\x61tures\x18\x01 \x01(\x0b\x32\x1d.placebits.v1.FeatureSettings\x12\x10\n\x08\x62ranches\x18\x02 \x01(\x0c\x12\r\n\x05steps\x18\x03 \x01(\x0c\x12\x1a\n\x12strongest_features\x18\x04 \x01(\rb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,33 +36,35 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ATLAS']._serialized_start=111
   _globals['_ATLAS']._serialized_end=173
   _globals['_CODEBOOK']._serialized_start=176
-  _globals['_CODEBOOK']._serialized_end=700
-  _globals['_POSITIONGRID']._serialized_start=703
-  _globals['_POSITIONGRID']._serialized_end=832
-  _globals['_BLANK']._serialized_start=834
-  _globals['_BLANK']._serialized_end=841
-  _globals['_PHOTO']._serialized_start=843
-  _globals['_PHOTO']._serialized_end=867
-  _globals['_HISTOGRAM']._serialized_start=869
-  _globals['_HISTOGRAM']._serialized_end=927
-  _globals['_WORDSUBSET']._serialized_start=929
-  _globals['_WORDSUBSET']._serialized_end=975
-  _globals['_PROJECTION']._serialized_start=977
-  _globals['_PROJECTION']._serialized_end=1047
-  _globals['_SUBSPACE']._serialized_start=1049
-  _globals['_SUBSPACE']._serialized_end=1117
-  _globals['_PRODUCTQUANTISER']._serialized_start=1119
-  _globals['_PRODUCTQUANTISER']._serialized_end=1194
-  _globals['_DESCRIPTORS']._serialized_start=1196
-  _globals['_DESCRIPTORS']._serialized_end=1273
-  _globals['_LINEARMAP']._serialized_start=1275
-  _globals['_LINEARMAP']._serialized_end=1352
-  _globals['_MODEL']._serialized_start=1354
-  _globals['_MODEL']._serialized_end=1476
-  _globals['_VLAD']._serialized_start=1478
-  _globals['_VLAD']._serialized_end=1578
-  _globals['_FEATURESETTINGS']._serialized_start=1580
-  _globals['_FEATURESETTINGS']._serialized_end=1685
-  _globals['_VOCABULARYTREE']._serialized_start=1687
-  _globals['_VOCABULARYTREE']._serialized_end=1813
+  _globals['_CODEBOOK']._serialized_end=749
+  _globals['_POSITIONGRID']._serialized_start=752
+  _globals['_POSITIONGRID']._serialized_end=881
+  _globals['_BLANK']._serialized_start=883
+  _globals['_BLANK']._serialized_end=890
+  _globals['_PHOTO']._serialized_start=892
+  _globals['_PHOTO']._serialized_end=916
+  _globals['_HISTOGRAM']._serialized_start=918
+  _globals['_HISTOGRAM']._serialized_end=976
+  _globals['_WORDSUBSET']._serialized_start=978
+  _globals['_WORDSUBSET']._serialized_end=1024
+  _globals['_PATTERNSET']._serialized_start=1026
+  _globals['_PATTERNSET']._serialized_end=1123
+  _globals['_PROJECTION']._serialized_start=1125
+  _globals['_PROJECTION']._serialized_end=1195
+  _globals['_SUBSPACE']._serialized_start=1197
+  _globals['_SUBSPACE']._serialized_end=1265
+  _globals['_PRODUCTQUANTISER']._serialized_start=1267
+  _globals['_PRODUCTQUANTISER']._serialized_end=1342
+  _globals['_DESCRIPTORS']._serialized_start=1344
+  _globals['_DESCRIPTORS']._serialized_end=1421
+  _globals['_LINEARMAP']._serialized_start=1423
+  _globals['_LINEARMAP']._serialized_end=1500
+  _globals['_MODEL']._serialized_start=1502
+  _globals['_MODEL']._serialized_end=1624
+  _globals['_VLAD']._serialized_start=1626
+  _globals['_VLAD']._serialized_end=1726
+  _globals['_FEATURESETTINGS']._serialized_start=1728
+  _globals['_FEATURESETTINGS']._serialized_end=1833
+  _globals['_VOCABULARYTREE']._serialized_start=1835
+  _globals['_VOCABULARYTREE']._serialized_end=1961
 # @@protoc_insertion_point(module_scope)

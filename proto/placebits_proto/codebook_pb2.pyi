@@ -100,6 +100,7 @@ class Codebook(_message.Message):
     SUBSPACE_FIELD_NUMBER: _builtins.int
     PRODUCT_QUANTISER_FIELD_NUMBER: _builtins.int
     DESCRIPTORS_FIELD_NUMBER: _builtins.int
+    PATTERN_SET_FIELD_NUMBER: _builtins.int
     region: _builtins.int
     model: _builtins.bytes
     """The name of the model that describes photos for this codebook, if it needs one."""
@@ -129,6 +130,8 @@ class Codebook(_message.Message):
     def product_quantiser(self) -> Global___ProductQuantiser: ...
     @_builtins.property
     def descriptors(self) -> Global___Descriptors: ...
+    @_builtins.property
+    def pattern_set(self) -> Global___PatternSet: ...
     def __init__(
         self,
         *,
@@ -146,12 +149,13 @@ class Codebook(_message.Message):
         subspace: Global___Subspace | None = ...,
         product_quantiser: Global___ProductQuantiser | None = ...,
         descriptors: Global___Descriptors | None = ...,
+        pattern_set: Global___PatternSet | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["blank", b"blank", "descriptors", b"descriptors", "grid", b"grid", "histogram", b"histogram", "kind", b"kind", "photo", b"photo", "product_quantiser", b"product_quantiser", "projection", b"projection", "subspace", b"subspace", "word_subset", b"word_subset"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["blank", b"blank", "descriptors", b"descriptors", "grid", b"grid", "histogram", b"histogram", "kind", b"kind", "pattern_set", b"pattern_set", "photo", b"photo", "product_quantiser", b"product_quantiser", "projection", b"projection", "subspace", b"subspace", "word_subset", b"word_subset"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["blank", b"blank", "budget_bytes", b"budget_bytes", "codec", b"codec", "descriptors", b"descriptors", "grid", b"grid", "histogram", b"histogram", "kind", b"kind", "layout_model", b"layout_model", "model", b"model", "photo", b"photo", "product_quantiser", b"product_quantiser", "projection", b"projection", "region", b"region", "subspace", b"subspace", "word_subset", b"word_subset"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blank", b"blank", "budget_bytes", b"budget_bytes", "codec", b"codec", "descriptors", b"descriptors", "grid", b"grid", "histogram", b"histogram", "kind", b"kind", "layout_model", b"layout_model", "model", b"model", "pattern_set", b"pattern_set", "photo", b"photo", "product_quantiser", b"product_quantiser", "projection", b"projection", "region", b"region", "subspace", b"subspace", "word_subset", b"word_subset"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["blank", "photo", "histogram", "word_subset", "projection", "subspace", "product_quantiser", "descriptors"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["blank", "photo", "histogram", "word_subset", "projection", "subspace", "product_quantiser", "descriptors", "pattern_set"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -287,6 +291,53 @@ class WordSubset(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___WordSubset: _TypeAlias = WordSubset  # noqa: Y015
+
+@_typing.final
+class PatternSet(_message.Message):
+    """Sends which of some patterns the picture has. A pattern has parts, and a part is any of a few
+    words. It is hit by two neighbouring features that are different parts, or, if it has only one
+    part, by one of the surest features.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ORDERS_FIELD_NUMBER: _builtins.int
+    PART_SIZES_FIELD_NUMBER: _builtins.int
+    WORDS_FIELD_NUMBER: _builtins.int
+    HIT_RATES_FIELD_NUMBER: _builtins.int
+    REACH_FIELD_NUMBER: _builtins.int
+    reach: _builtins.float
+    """How far apart neighbours may be, as a share of the picture's longer side."""
+    @_builtins.property
+    def orders(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """For each pattern, most telling first, how many parts it has."""
+
+    @_builtins.property
+    def part_sizes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """For each part, how many words it has."""
+
+    @_builtins.property
+    def words(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    @_builtins.property
+    def hit_rates(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """For each pattern, its chance of a hit in 4,096ths."""
+
+    def __init__(
+        self,
+        *,
+        orders: _abc.Iterable[_builtins.int] | None = ...,
+        part_sizes: _abc.Iterable[_builtins.int] | None = ...,
+        words: _abc.Iterable[_builtins.int] | None = ...,
+        hit_rates: _abc.Iterable[_builtins.int] | None = ...,
+        reach: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["hit_rates", b"hit_rates", "orders", b"orders", "part_sizes", b"part_sizes", "reach", b"reach", "words", b"words"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PatternSet: _TypeAlias = PatternSet  # noqa: Y015
 
 @_typing.final
 class Projection(_message.Message):

@@ -23,7 +23,7 @@ def placebits(tmp_path, monkeypatch):
 
 def test_scenarios_lists_and_copies(placebits, tmp_path):
     listed = json.loads(placebits("scenarios", "--json"))["scenarios"]
-    assert len(listed) == 10
+    assert len(listed) == 11
     assert listed[0]["question"] in placebits("scenarios")
     assert "tourists.yaml" in placebits("scenarios", "tourists")
     assert (tmp_path / "tourists.yaml").is_file()

@@ -14,7 +14,7 @@ from placebits_cloud.building.describing import description_of
 from placebits_cloud.cloud import Cloud
 from placebits_cloud.index.references import References
 from placebits_cloud.learn.lesson import Lesson
-from placebits_cloud.learn.registry import METHODS
+from placebits_cloud.learn.registry import METHODS, installed_methods
 from placebits_cloud.search.postings import pack_postings
 from placebits_core.codebooks.codebook import parse_codebook
 from placebits_core.collection import read_queries, read_references
@@ -27,7 +27,7 @@ from placebits_edge.steps import drive
 from placebits_proto import services_pb2 as pb
 from placebits_sim.in_process import InstalledModels
 
-pytestmark = pytest.mark.parametrize("codec", METHODS, scope="module")
+pytestmark = pytest.mark.parametrize("codec", installed_methods(), scope="module")
 BLIND = ("gps", "region-only")
 
 

@@ -11,8 +11,10 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from PIL import Image
 
 from placebits_core.rpc.endpoint import Endpoint
+from placebits_edge.client import Client
+from placebits_edge.settings import PhoneSettings
 from placebits_proto import services_pb2 as pb
-from tests.services.asking import asked_locally, fails_with
+from tests.services.asking import asked_locally, asker, fails_with
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +33,14 @@ def test_every_kind_of_call_answers_as_the_index_does(stub, answers):
     assert list(stub.BatchSearch(pb.BatchSearchRequest(queries=queries)).results) == expected
     replies = stub.Session(pb.SessionRequest(query=query) for query in queries)
     assert [reply.result for reply in replies] == expected
+
+
+def test_a_phone_downloads_patterns_and_answers_as_the_index_does(cloud, index, photos):
+    pytest.importorskip("pycolmap")
+    expected = asked_locally(index, photos[0], "cbop").response
+    with Client(cloud.address, PhoneSettings("cbop")) as client:
+        assert asker(client, photos[0])() == expected
+    assert expected.matches[0].landmark == photos[0].landmark
 
 
 def test_the_largest_batch_keeps_its_order(stub, answers):

@@ -126,3 +126,10 @@ def test_3g_or_lte_lte_is_quicker_and_costs_more(shrunk):
     code_3g, _, code_lte, _ = shrunk("3g-or-lte", "phones=5")
     assert code_lte.latency_p50_s < code_3g.latency_p50_s / 2
     assert code_lte.joules_per_query > code_3g.joules_per_query
+
+
+def test_patterns_send_a_twentieth_of_the_histogram_and_still_beat_gps(shrunk):
+    pytest.importorskip("pycolmap")
+    cbop, _, histogram = shrunk("patterns", "phones=10")
+    assert cbop.mean_bits <= 128 < histogram.mean_bits / 20
+    assert cbop.top1 > cbop.top1_gps

@@ -15,9 +15,10 @@ from typer.testing import CliRunner
 from placebits.cli.study import study as study_command
 from placebits_cloud.building.build import build_index
 from placebits_cloud.building.options import BuildOptions
-from placebits_cloud.learn.registry import METHODS
+from placebits_cloud.learn.registry import installed_methods
 from placebits_core.collection import read_collection, read_queries, read_references
 from placebits_core.errors import PlacebitsError
+from placebits_core.extras import has_extra
 from placebits_core.geography import distance_m
 from placebits_sim.evaluation.asking import EvaluationOptions
 from placebits_sim.evaluation.evaluate import ask_all, evaluate_index
@@ -39,6 +40,9 @@ def few_settings():
         patch.setattr(experiments, "QUERY_ERRORS_M", (0.0, 100.0))
         patch.setattr(experiments, "REFERENCE_ERRORS_M", (0.0, 100.0))
         patch.setattr(experiments, "FEATURES", dict(list(experiments.FEATURES.items())[::2]))
+        patch.setattr(experiments, "PATTERN_ORDERS", (1, 4))
+        patch.setattr(experiments, "VOCABULARY_SHARES", (0.1,))
+        patch.setattr(experiments, "CLOUD_SHARES", (0.1, 1))
         yield
 
 
@@ -69,9 +73,10 @@ def write_manifest(path, records, columns=("landmark", "lat", "lon")):
 
 
 def test_every_experiment_and_codec_is_there(study, folder):
-    assert {result.experiment for result in study.results} == set(experiments.EXPERIMENTS)
-    assert {result.codec for result in study.where("bits")} == set(METHODS)
-    assert study.unsupported == {}
+    run = {result.experiment for result in study.results}
+    assert run == experiments.EXPERIMENTS.keys() - study.unsupported
+    assert {result.codec for result in study.where("bits")} == set(installed_methods())
+    assert has_extra("sfm") == (study.unsupported == {})
     table = pl.read_csv(folder / "results.csv", infer_schema_length=None)
     summary = json.loads((folder / "summary.json").read_text())
     assert table.drop("format").to_dicts() == summary["results"]
@@ -115,6 +120,15 @@ def test_each_change_reaches_the_measurement(study):
         assert noisy.top1.value < exact.top1.value
     stages = [cost.stage for cost in study.costs if cost.subject == "boost" and cost.memory_bytes]
     assert stages == ["quantise", "code", "search", "learn"]
+
+
+def test_each_way_of_mining_reaches_the_codebook_and_the_report(study, folder):
+    pytest.importorskip("pycolmap")
+    for experiment in ("pattern-order", "thinning", "distance", "vocabulary-size"):
+        assert len({r.codebook_bytes for r in study.where(experiment, codec="cbop")}) == 2
+    report = (folder / "report.html").read_text()
+    assert "The largest point cloud" in report
+    assert experiments.IN_3D in report
 
 
 def test_a_second_study_does_only_what_is_missing(study, city, folder, monkeypatch):

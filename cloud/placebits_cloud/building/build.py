@@ -14,10 +14,11 @@ from scipy import sparse
 from placebits_cloud.building.describing import describe, refuse_too_many, stored_model
 from placebits_cloud.building.models import complete_models, given_models
 from placebits_cloud.building.options import BuildOptions
+from placebits_cloud.building.surveying import Surveyor, name_flat_landmarks
 from placebits_cloud.building.teaching import Assignment, learn_shard, rehearse_shard
 from placebits_cloud.index.index import Index
 from placebits_cloud.index.manifest import Manifest, RegionEntry
-from placebits_cloud.index.references import LABELS, PICTURES, References
+from placebits_cloud.index.references import LABELS, References
 from placebits_cloud.index.store import Store
 from placebits_cloud.learn.calibration import FOLDS, Trial, fit_rule
 from placebits_cloud.learn.regions import learn_atlas, region_members
@@ -44,12 +45,16 @@ def build_index(source: Path, folder: Path, options: BuildOptions) -> Built:
     records = read_references(source)
     refuse_too_many(len(records))
     vocabulary, network = given_models(options)
+    surveyor = Surveyor(records, options.use_labels, options.colmap) if options.in_3d else None
     with sole_writer(claim_folder(folder, "index")):
         store = Store(folder)
         vocabulary, embedder = complete_models(records, options, vocabulary, network)
         vocabulary_file = store.put(vocabulary.to_bytes(), ".pb")
         embedder_file = store.put(embedder.to_bytes(), ".pb") if embedder else None
         photos, skipped = describe(records, store, vocabulary_file, embedder_file)
+        if surveyor:
+            photos = surveyor.survey(photos, store, vocabulary_file)
+            name_flat_landmarks(photos)
         return Built(learn_index(folder, photos, vocabulary_file, embedder_file, options), skipped)
 
 
@@ -75,6 +80,8 @@ def learn_index(
         embedder=embedder,
         idf=store.put_array(idf),
         codecs=codecs,
+        mining=options.mining,
+        surveyed=photos.surveyed,
         regions=store_regions(store, atlas, photos),
     )
     index = _calibrated(with_shards(Index(store.index_folder, manifest)))
@@ -97,9 +104,7 @@ def store_regions(store: Store, atlas: Atlas, photos: References) -> list[Region
     regions = []
     for _, (rows, in_margin) in sorted(region_members(atlas, photos).items()):
         table = photos.take(rows).table.with_columns(in_margin=pl.Series(in_margin))
-        labels, pictures = (
-            store.put_table(table.select(part.names())) for part in (LABELS, PICTURES)
-        )
+        labels, pictures = map(store.put_table, [table[LABELS.names()], table.drop(LABELS.names())])
         regions.append(RegionEntry(photos=len(rows), labels=labels, pictures=pictures))
     return regions
 

@@ -14,6 +14,7 @@ from scipy.spatial import KDTree
 
 from placebits_cloud.building.build import sole_writer, store_regions, with_shards
 from placebits_cloud.building.describing import describe, refuse_too_many
+from placebits_cloud.building.surveying import Surveyor, name_flat_landmarks
 from placebits_cloud.index.index import Index
 from placebits_cloud.index.references import References
 from placebits_core.collection import PhotoRecord, read_references
@@ -38,10 +39,14 @@ def add_photos(folder: Path, source: Path) -> Change:
     with sole_writer(Index.open(folder).folder):
         index = Index.open(folder)  # again, now that nobody can replace it
         manifest, old = index.manifest, index.references()
+        surveyor = Surveyor(records, manifest.use_labels) if old.surveyed else None
         refuse_too_many(len({*old.table["photo"], *(record.name for record in records)}))
         _refuse_distant(records, old)
         new, skipped = describe(records, index.store, manifest.vocabulary, manifest.embedder)
+        if surveyor:
+            new = surveyor.survey(new, index.store, manifest.vocabulary)
         table = _merged(old.table, new.table)
+        name_flat_landmarks(References(table))
         return Change(*_publish(index, table, len(table) - len(old)), skipped)
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from placebits_cloud.index.manifest import CodecEntry
 from placebits_cloud.learn.registry import ALWAYS_BUILT, DEFAULT_METHOD, METHODS
 from placebits_cloud.learn.vocabulary import BRANCHES
+from placebits_cloud.structure.mining import Mining
 from placebits_core.errors import PlacebitsError, unknown_name
 from placebits_core.features import DESCRIPTORS, FeatureSettings
 from placebits_core.sampling import SAMPLERS
@@ -28,6 +29,9 @@ class BuildOptions:
     words: int | None = None  # the most that the vocabulary may have
     yardsticks: bool = True  # whether the codecs that cost almost nothing are built too
     visual_regions: bool = True  # False draws the regions by position alone
+    pattern_order: int = Mining.max_order
+    pattern_distance: str = Mining.distance
+    colmap: Path | None = None  # a folder of models, to use in place of reconstructing
 
     def __post_init__(self) -> None:
         if self.regions is not None and self.regions < 1:
@@ -38,7 +42,17 @@ class BuildOptions:
             raise PlacebitsError("--seed must be 0 or more.")
         if self.sampling not in SAMPLERS:
             raise unknown_name("sampling", self.sampling, SAMPLERS)
-        self.codec_entries(located=True)
+        if self.colmap and not self.in_3d:
+            raise PlacebitsError("No codec asked for would use --colmap. Add --codec cbop.")
+        _ = self.mining, self.in_3d  # which check what they are made from
+
+    @property
+    def mining(self) -> Mining:
+        return Mining(self.pattern_order, self.pattern_distance.lower())
+
+    @property
+    def in_3d(self) -> bool:
+        return any(METHODS[entry.method].in_3d for entry in self.codec_entries(True).values())
 
     @property
     def is_local(self) -> bool:

@@ -96,7 +96,9 @@ def _lesson(assignment: Assignment) -> Lesson:
         budget_bytes -= min(position_bytes, budget_bytes - 1)
     idf = index.store.array(manifest.idf)
     features = _vocabulary(index).features
-    return Lesson(photos, idf, 8 * budget_bytes, manifest.use_labels, manifest.seed, features)
+    return Lesson(
+        photos, idf, 8 * budget_bytes, manifest.use_labels, manifest.seed, features, manifest.mining
+    )
 
 
 def _vocabulary(index: Index) -> Vocabulary:

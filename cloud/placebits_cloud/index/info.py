@@ -14,6 +14,13 @@ class CodecInfo:
 
 
 @dataclass(frozen=True)
+class CloudInfo:
+    photos_in_3d: int
+    landmarks_in_3d: int
+    landmarks_in_2d: int  # these did not reconstruct
+
+
+@dataclass(frozen=True)
 class IndexInfo:
     format: int
     version: str
@@ -25,6 +32,7 @@ class IndexInfo:
     words: int
     disk_bytes: int
     codecs: list[CodecInfo]  # the default first
+    point_clouds: CloudInfo | None  # if a codec learns from them
 
 
 def info_of(index: Index) -> IndexInfo:
@@ -43,4 +51,13 @@ def info_of(index: Index) -> IndexInfo:
             CodecInfo(codec, entry.bits, index.codebook_bytes(codec), index.bootstrap_bytes(codec))
             for codec, entry in manifest.codecs.items()
         ],
+        point_clouds=_cloud_info(index),
     )
+
+
+def _cloud_info(index: Index) -> CloudInfo | None:
+    if not index.manifest.surveyed:
+        return None
+    photos = index.references()
+    in_3d = {*photos.table["landmark"].filter(photos.in_cloud)} - {""}
+    return CloudInfo(int(photos.in_cloud.sum()), len(in_3d), len(photos.flat_landmarks()))

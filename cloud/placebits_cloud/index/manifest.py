@@ -2,13 +2,15 @@
 
 import json
 from collections.abc import Iterator
+from operator import not_
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, StringConstraints
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from placebits_cloud.index.store import DamagedIndexError, Store
 from placebits_cloud.search.rule import Rule
+from placebits_cloud.structure.mining import Mining
 from placebits_core.errors import PlacebitsError
 from placebits_core.files import write_atomically
 
@@ -54,6 +56,8 @@ class Manifest(Entry):
     embedder: File | None
     idf: File
     codecs: dict[str, CodecEntry]  # the default first
+    mining: Mining = Field(Mining(), exclude_if=lambda mining: mining == Mining())
+    surveyed: bool = Field(False, exclude_if=not_)  # whether the pictures have sightings
     regions: list[RegionEntry] = []  # by number
 
     @classmethod

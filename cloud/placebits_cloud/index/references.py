@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from scipy import sparse
 from scipy.spatial import KDTree
 
@@ -30,6 +31,12 @@ LABELS = pl.Schema(
     }
 )
 PICTURES = pl.Schema(dict.fromkeys(["words", "word_places", "vector", "thumbnail"], pl.Binary()))
+# A feature that shows a point of a cloud. Only an index whose codecs learn from clouds has these,
+# in one more column of pictures. Each photo keeps its own, so a cloud shrinks as photos leave.
+SIGHTING = np.dtype(
+    [("cloud", "<u8"), ("point", "<u4"), ("word", "<i4"), ("xyz", "<f4", 3), ("radius", "<f4")]
+)
+Sightings = NDArray[np.void]
 
 
 def picture_row(words: Words, vector: Floats, thumbnail: bytes) -> tuple[bytes, ...]:
@@ -127,6 +134,26 @@ class References:
     def words(self, row: int) -> Words:
         ids = np.frombuffer(self.table["words"][row], "<i4")
         return Words(ids, np.frombuffer(self.table["word_places"][row], "<f2").reshape(-1, 2))
+
+    @property
+    def surveyed(self) -> bool:
+        return "sightings" in self.table.columns
+
+    def sightings(self, row: int) -> Sightings:
+        return np.frombuffer(self._sightings[row] or b"", SIGHTING)
+
+    @cached_property
+    def in_cloud(self) -> Bools:
+        return self._sightings.is_not_null().to_numpy()
+
+    def flat_landmarks(self) -> list[str]:
+        """Those with no photo in any point cloud."""
+        landmarks = self.table["landmark"]
+        return sorted({*landmarks} - {"", *landmarks.filter(self.in_cloud)})
+
+    @cached_property
+    def _sightings(self) -> pl.Series:
+        return self.table["sightings"] if self.surveyed else pl.Series([None] * len(self))
 
     def word_counts(self, vocabulary_size: int) -> sparse.csr_array:
         """Photos by words."""

@@ -16,12 +16,13 @@ from scipy import sparse
 
 from placebits_cloud.learn.conjunctive import ConjunctiveQueries, conjunctive_queries
 from placebits_cloud.learn.lesson import Learnt, Lesson
+from placebits_cloud.learn.pattern_pool import pool_of
 from placebits_cloud.learn.subsets import (
+    affordable,
     entropy_bits,
     hit_rates,
     recurrence,
     subset_of,
-    within_budget,
 )
 from placebits_cloud.learn.weights import geo_idf
 from placebits_core.arrays import Floats, Ints
@@ -36,13 +37,24 @@ GOOD_ENOUGH_A_BIT = 0.88
 
 def learn(lesson: Lesson) -> Learnt:
     queries = conjunctive_queries(lesson)
-    weights = np.maximum(geo_idf(lesson.hits, lesson.photos.xy), 0.1)
-    votes = TOP_VOTE * (weights / weights.max()) ** RARITY_EXPONENT
-    ranking = Ranking(recurrence(lesson), queries, votes)
-    chosen = choose_words(
-        ranking, entropy_bits(hit_rates(lesson)), GOOD_ENOUGH_A_BIT**lesson.code_bits
-    )
-    return subset_of(lesson, within_budget(lesson, chosen), queries)
+    chosen = _boosted(lesson, recurrence(lesson), hit_rates(lesson), queries)
+    return subset_of(lesson, chosen, queries)
+
+
+def with_patterns(lesson: Lesson) -> Learnt:
+    """Boosting over words and patterns together (Ji et al. 2014, V-E)."""
+    pool, queries = pool_of(lesson, in_3d=True), conjunctive_queries(lesson)
+    return pool.codebook(_boosted(lesson, pool.recurrence, pool.rates, queries), lesson, queries)
+
+
+def _boosted(
+    lesson: Lesson, chances: sparse.csc_array, rates: Floats, queries: ConjunctiveQueries
+) -> Ints:
+    weights = np.maximum(geo_idf(chances.sign(), lesson.photos.xy), 0.1)
+    votes = TOP_VOTE * (weights / weights.max(initial=0.1)) ** RARITY_EXPONENT
+    ranking = Ranking(chances, queries, votes)
+    chosen = choose_words(ranking, entropy_bits(rates), GOOD_ENOUGH_A_BIT**lesson.code_bits)
+    return affordable(chosen, rates, lesson.code_bits)
 
 
 class Ranking:

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from placebits_cloud.index.references import References
 from placebits_cloud.learn.weights import tf_idf
+from placebits_cloud.structure.mining import Mining
 from placebits_core.arrays import Floats
 from placebits_core.codebooks.coder import Coder
 from placebits_core.features import FeatureSettings
@@ -23,6 +24,7 @@ class Lesson:
     use_labels: bool
     seed: int
     features: FeatureSettings = field(default_factory=FeatureSettings)
+    mining: Mining = field(default_factory=Mining)
 
     @cached_property
     def counts(self) -> sparse.csr_array:

@@ -41,11 +41,20 @@ def ranking_sensitive(lesson: Lesson) -> Learnt:
 def _learn(lesson: Lesson, correct: Correction) -> Learnt:
     seen = np.flatnonzero(lesson.hits.sum(axis=0))  # the region's own words
     histograms = lesson.histograms[:, seen]
-    count = int(min(lesson.code_bits / BITS_AN_AXIS, MOST_AXES, len(lesson.photos), len(seen)))
+    count = axis_count(lesson, len(seen))
     rows = np.zeros((max(count, 1), len(lesson.idf)), np.float32)
     if count:
         axes = _sparsest_basis(fit_subspace(histograms, count, lesson.seed, correct))
         rows[:, seen] = axes.T * lesson.idf[seen]  # the query's half of the IDF is folded in
+    return subspace_of(lesson, rows, correct)
+
+
+def axis_count(lesson: Lesson, words: int) -> int:
+    return int(min(lesson.code_bits / BITS_AN_AXIS, MOST_AXES, len(lesson.photos), words))
+
+
+def subspace_of(lesson: Lesson, rows: Floats, correct: Correction) -> Learnt:
+    """The codebook that projects a histogram on these rows, and the references' projections."""
     plain_histograms = unit_rows(lesson.counts.sqrt())
     mean = plain_histograms.sum(axis=0) / (len(lesson.photos) + 1)
     projection = downloadable(rows, MATRIX_BYTES, origin=mean)

@@ -3,8 +3,18 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from placebits_cloud.learn import boost, ppca, projection, quantised_vlad, unlearnt, word_baselines
+from placebits_cloud.learn import (
+    boost,
+    cbop,
+    lda,
+    ppca,
+    projection,
+    quantised_vlad,
+    unlearnt,
+    word_baselines,
+)
 from placebits_cloud.learn.lesson import Learner
+from placebits_core.extras import has_extra
 
 
 class Needs(Enum):
@@ -22,6 +32,7 @@ class Method:
     bits: int | None = 48  # the default budget; None if no budget binds it
     cells_per_sigma: float = 1.5  # rounding a fix this finely adds 4% to its variance; 0 sends none
     rehearse: Learner | None = None  # stands in when calibrating, for which no pixels are kept
+    in_3d: bool = False  # whether it learns from point clouds, which take the extra `sfm`
 
     @property
     def rehearsed(self) -> Learner:
@@ -32,6 +43,10 @@ METHODS = {
     "projection": Method(projection.learn, Needs.VECTOR),
     "boost": Method(boost.learn, Needs.WORDS),
     "rspca": Method(ppca.ranking_sensitive, Needs.WORDS),
+    "cbop": Method(cbop.in_3d, Needs.WORDS, 128, in_3d=True),
+    "cbop-2d": Method(cbop.in_2d, Needs.WORDS, 128),
+    "boost-patterns": Method(boost.with_patterns, Needs.WORDS, 128, in_3d=True),
+    "lda": Method(lda.learn, Needs.WORDS),
     "ppca": Method(ppca.plain, Needs.WORDS),
     "boost-unranked": Method(word_baselines.boost_unranked, Needs.WORDS),
     "idf": Method(word_baselines.by_idf, Needs.WORDS),
@@ -48,3 +63,10 @@ METHODS = {
 }
 DEFAULT_METHOD = "projection"
 ALWAYS_BUILT = ("thc", "jpeg", "gps", "region-only")  # the yardsticks, which cost almost nothing
+
+
+def installed_methods() -> dict[str, Method]:
+    """Those that can be built with the extras at hand."""
+    return {
+        name: method for name, method in METHODS.items() if has_extra("sfm") or not method.in_3d
+    }

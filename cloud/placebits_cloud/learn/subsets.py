@@ -8,7 +8,8 @@ from scipy import sparse
 from placebits_cloud.learn.conjunctive import ConjunctiveQueries
 from placebits_cloud.learn.lesson import Learnt, Lesson
 from placebits_core.arrays import Floats, Ints
-from placebits_core.codebooks.word_subset import CERTAIN, WordSubset
+from placebits_core.codebooks.hits import CERTAIN
+from placebits_core.codebooks.word_subset import WordSubset
 from placebits_core.vocabulary import SUREST_FEATURES
 
 OWN_RATE_SHARE = 0.6  # the rest of a word's expected hit rate is that of any word
@@ -40,8 +41,12 @@ def entropy_bits(rates: Floats) -> Floats:
 
 
 def within_budget(lesson: Lesson, words: Iterable[int]) -> Ints:
-    """As many of the words, best first, as a query has bits for."""
-    costs, room = entropy_bits(hit_rates(lesson)), lesson.code_bits * OVERSUBSCRIPTION
+    return affordable(words, hit_rates(lesson), lesson.code_bits)
+
+
+def affordable(words: Iterable[int], rates: Floats, code_bits: int) -> Ints:
+    """As many of the words or patterns, best first, as a query has bits for."""
+    costs, room = entropy_bits(rates), code_bits * OVERSUBSCRIPTION
     taken = []
     for word in words:
         taken.append(word)
@@ -52,11 +57,19 @@ def within_budget(lesson: Lesson, words: Iterable[int]) -> Ints:
 
 
 def subset_of(lesson: Lesson, words: Ints, queries: ConjunctiveQueries) -> Learnt:
+    rates = hit_rates(lesson)[words]
+    votes = votes_of(lesson.hits[:, words], rates, queries)
+    return Learnt(WordSubset(words, whole_rates(rates)), votes)
+
+
+def whole_rates(rates: Floats) -> Ints:
+    return np.rint(rates * CERTAIN).astype(int)
+
+
+def votes_of(hits: sparse.sparray, rates: Floats, queries: ConjunctiveQueries) -> sparse.sparray:
     """A hit votes for each reference by how much likelier that reference makes it.
 
     Any one view misses most of its landmark's words, so a reference borrows its neighbours'.
     """
-    rates, hits = hit_rates(lesson)[words], lesson.hits[:, words]
     likely = (1 - BORROWED) * hits + BORROWED * queries.neighbours() @ hits
-    votes = sparse.csr_array(likely.multiply(1 / rates)).log1p()
-    return Learnt(WordSubset(words, np.rint(rates * CERTAIN).astype(int)), votes.T)
+    return sparse.csr_array(likely.multiply(1 / rates)).log1p().T

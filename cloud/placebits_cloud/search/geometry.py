@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from placebits_cloud.index.references import References
-from placebits_core.arrays import Floats, Ints
+from placebits_core.arrays import Floats, Ints, occurrences
 from placebits_core.vocabulary import Words
 
 CHECKED = 32  # references, those that share the most words
@@ -24,9 +24,7 @@ class LayoutCheck:
 
     def support(self, layout: Words) -> Ints:
         """For each reference, how many more words agree with the layout than chance explains."""
-        first, last = (np.searchsorted(self._ids, layout.ids, side) for side in ("left", "right"))
-        features = np.repeat(np.arange(len(first)), last - first)
-        entries = np.arange(len(features)) + np.repeat(last - np.cumsum(last - first), last - first)
+        features, entries = occurrences(layout.ids, self._ids)
         rows, support = self._rows[entries], np.zeros(self._count, np.int64)
         shared = np.bincount(rows, minlength=self._count)
         for row in np.argsort(-shared, kind="stable")[:CHECKED]:

@@ -8,6 +8,7 @@ from placebits_core.codebooks.blank import Blank
 from placebits_core.codebooks.coder import Coder
 from placebits_core.codebooks.descriptors import Descriptors
 from placebits_core.codebooks.histogram import Histogram
+from placebits_core.codebooks.pattern_set import PatternSet
 from placebits_core.codebooks.photo import Photo
 from placebits_core.codebooks.product_quantiser import ProductQuantiser
 from placebits_core.codebooks.projection import Projection
@@ -25,6 +26,7 @@ CODERS: list[type[Coder]] = [
     Blank,
     Descriptors,
     Histogram,
+    PatternSet,
     Photo,
     ProductQuantiser,
     Projection,

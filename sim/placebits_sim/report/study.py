@@ -14,6 +14,7 @@ from placebits_sim.report.measures import GENERATED
 from placebits_sim.report.page import Block, Page, Section
 from placebits_sim.report.study_findings import findings
 from placebits_sim.report.study_map import region_map
+from placebits_sim.report.study_patterns import mined
 from placebits_sim.study.alterations import BLUR_SHARE, HIDDEN_SHARE
 from placebits_sim.study.examples import Example
 from placebits_sim.study.experiments import EXPERIMENTS
@@ -52,6 +53,11 @@ NOTES = {
     ),
     "other-city": ("", "Only the vocabulary is borrowed. Codebooks are learnt here."),
     "features": ("", "Each kind has its own vocabulary. The codec descriptors sends the features."),
+    "patterns": ("", "All but bow have cbop's budget."),
+    "distance": ("", "Under gravity, two large features may be further apart than two small ones."),
+    "pattern-order": ("The most words in a pattern", "At 1 there are only single words."),
+    "vocabulary-size": ("Words", "The smaller vocabularies are the full one, pruned."),
+    "thinning": ("Points kept (%)", "Points are dropped at random before mining."),
     "hard": (
         "",
         "Synthetic, not photographed. Night darkens and adds noise, blur shakes by "
@@ -139,6 +145,18 @@ def _sections(study: Study, index: Index, examples: Sequence[Example]) -> list[S
             list(map(pictures.sent_features, examples)),
             "White dots are the query's features. Rings are those whose words boost sent, and the "
             "same colours mark those words in the reference that it ranked first.",
+        ),
+        Section(
+            "Patterns",
+            compared("patterns", "distance", "pattern-order", "vocabulary-size", "thinning"),
+            "These follow Ji et al., “Mining Compact Bag-of-Patterns for Low Bit Rate Mobile "
+            "Visual Search”, IEEE Transactions on Image Processing, 2014.",
+        ),
+        Section(
+            "What was mined",
+            mined(index, examples) if study.where("patterns") else [],
+            "On each query and a reference, a line joins two features that hit one of the whole "
+            "city's patterns. A pattern has the same colour in both.",
         ),
         Section("Time and memory", tables.costs(study)),
     ]

@@ -10,6 +10,7 @@ from placebits_core.stages import Stage
 from placebits_sim.report import words
 from placebits_sim.report.page import Finding
 from placebits_sim.study.experiments import (
+    ALL_QUERIES,
     CITY,
     PICTURE,
     POSITION,
@@ -145,6 +146,29 @@ def _other_city(study: Study) -> Iterator[Finding]:
     return _effect("other-city", cause, study)
 
 
+def _patterns(study: Study) -> Iterator[Finding]:
+    cbop, *rivals = study.where("patterns", variant=ALL_QUERIES)
+    ahead, behind = ([r.codec for r in rivals if _sign(r.map_gain) == sign] for sign in (-1, 1))
+    verdicts = [
+        f"{side} {words.listed(codecs)}"
+        for side, codecs in [("above", ahead), ("below", behind)]
+        if codecs
+    ]
+    yield Finding(
+        f"Within {cbop.budget_bits} bits, cbop has top-1 {cbop.top1.value:.0%}. Its mAP is "
+        + (
+            f"clearly {', and '.join(verdicts)}." if verdicts else "not clearly unlike any rival's."
+        ),
+        "From cbop to " + "; ".join(_change(r, r.map_at_10, r.map_gain) for r in rivals) + ".",
+    )
+
+
+def _least(experiment: str, cause: str, study: Study) -> Iterator[Finding]:
+    """The effect of an experiment's lowest setting, which `cause` has a place for."""
+    setting = study.where(experiment)[0].setting
+    return _effect(experiment, cause.format(setting), study, setting=setting)
+
+
 def _costs(study: Study) -> Iterator[Finding]:
     extract = next(cost for cost in study.costs if cost.stage == Stage.EXTRACT)
     boost = [cost for cost in study.costs if cost.subject == "boost"]
@@ -209,5 +233,10 @@ FINDERS: dict[str, Callable[[Study], Iterator[Finding]]] = {
     "other-city": _other_city,
     "features": partial(_each_variant, "features", "Against detected SIFT"),
     "hard": partial(_each_variant, "hard", "Against the photos as taken"),
+    "patterns": _patterns,
+    "distance": partial(_effect, "distance", "The Euclidean distance in place of gravity"),
+    "pattern-order": partial(_effect, "pattern-order", "Sending single words only", setting=1),
+    "vocabulary-size": partial(_least, "vocabulary-size", "Pruning to {:,} words"),
+    "thinning": partial(_least, "thinning", "Keeping {:.0f}% of each cloud"),
     "costs": _costs,
 }

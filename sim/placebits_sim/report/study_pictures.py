@@ -9,6 +9,7 @@ import numpy as np
 
 from placebits_core.arrays import Bytes, Floats
 from placebits_core.collection import PhotoRecord
+from placebits_core.patterns import Patterns
 from placebits_core.photos import decode_photo, encode_jpeg, read_photo
 from placebits_core.vocabulary import Words
 from placebits_sim.report import words
@@ -61,6 +62,17 @@ def sent_features(example: Example) -> Image:
         parts += _rings(example.match_words, boxes[1], colours)
         parts += _marked(boxes[1], ranking.right[0])
         caption += f" Ranked first: {_title(ranking.photos[0])}."
+    return _drawing(_title(example.query), HALF_PAGE_PX, boxes[0].height, parts, caption)
+
+
+def found_patterns(example: Example, patterns: Patterns) -> Image:
+    shown = [example.query, *example.rankings["boost"].photos[:1]]
+    photos = list(map(_pixels, shown))
+    boxes = _side_by_side(photos, Box(0, 0, HALF_PAGE_PX, 520))
+    parts = [*map(_photo, photos, boxes)]
+    for found, box in zip(filter(None, [example.words, example.match_words]), boxes, strict=True):
+        parts += _links(found, box, patterns)
+    caption = f"Beside it: {_title(shown[-1])}." if shown[1:] else ""
     return _drawing(_title(example.query), HALF_PAGE_PX, boxes[0].height, parts, caption)
 
 
@@ -127,6 +139,16 @@ def _rings(found: Words, box: Box, colours: dict[int, str]) -> Iterator[str]:
             ring = f'<circle cx="{x:.0f}" cy="{y:.0f}" r="9" fill="none"'
             yield f'{ring} stroke="black" stroke-width="5" opacity="0.6"/>'
             yield f'{ring} stroke="{colours[word]}" stroke-width="3"/>'
+
+
+def _links(found: Words, box: Box, patterns: Patterns) -> Iterator[str]:
+    places = _places(found, box)
+    for pattern, first, second in zip(*patterns.find(found), strict=True):
+        if first != second:
+            (x1, y1), (x2, y2), colour = places[first], places[second], RINGS[pattern % len(RINGS)]
+            line = f'<path d="M{x1:.0f} {y1:.0f}L{x2:.0f} {y2:.0f}" stroke-linecap="round"'
+            yield f'{line} stroke="black" stroke-width="6" opacity="0.6"/>'
+            yield f'{line} stroke="{colour}" stroke-width="3.5"/>'
 
 
 def _text(x: float, y: float, text: str, style: str = "") -> str:

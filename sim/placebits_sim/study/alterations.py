@@ -94,6 +94,15 @@ def misplaced(photos: References, error_m: float, seed: int) -> References:
     return References(photos.table.with_columns(lat=lat, lon=lon))
 
 
+def thinned(photos: References, share: float, seed: int) -> References:
+    """With a random share of each cloud's points. A smaller share keeps a subset of a larger's."""
+    sightings = [photos.sightings(row) for row in range(len(photos))]
+    points = max(seen["point"].max(initial=0) for seen in sightings) + 1
+    kept = np.random.default_rng(seed).random(points) < share
+    column = [seen[kept[seen["point"]]].tobytes() or None for seen in sightings]
+    return References(photos.table.with_columns(sightings=pl.Series(column, dtype=pl.Binary)))
+
+
 def _distinct(words: Words) -> Words:
     firsts = np.sort(np.unique(words.ids, return_index=True)[1])
     return Words(words.ids[firsts], words.places[firsts])

@@ -1,11 +1,15 @@
-"""Each experiment, as the runs that it compares. Figure numbers are those of Ji et al. 2011."""
+"""Each experiment, as the runs that it compares. Figure numbers are those of Ji et al. 2011
+unless another year is given.
+"""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from placebits_cloud.learn.registry import DEFAULT_METHOD, METHODS
+from placebits_cloud.learn.registry import DEFAULT_METHOD, METHODS, installed_methods
+from placebits_cloud.learn.vocabulary import BRANCHES
+from placebits_cloud.structure.mining import DISTANCES, Mining
 from placebits_sim.evaluation.asking import RegionChoice
 from placebits_sim.study.alterations import HARDSHIPS
 from placebits_sim.study.facts import (
@@ -14,6 +18,7 @@ from placebits_sim.study.facts import (
     lacks_nothing,
     lacks_positions,
     lacks_regions,
+    lacks_sfm,
 )
 from placebits_sim.study.runs import (
     MAIN,
@@ -30,10 +35,14 @@ WORD_BUDGETS = (24, 48, 128, 256, 512, 1024, 2048, 4096)
 REGION_COUNTS = (1, 2, 4, 8, 16)
 QUERY_ERRORS_M = (0.0, 10.0, 30.0, 100.0, 300.0, 1000.0)
 REFERENCE_ERRORS_M = (0.0, 10.0, 30.0, 100.0, 300.0)
+PATTERN_ORDERS = (1, 2, 3, 4)
+VOCABULARY_SHARES = (0.03, 0.1, 0.3)
+CLOUD_SHARES = (0.1, 0.3, 0.5, 1)
 HEADLINERS = (DEFAULT_METHOD, "boost", "bow")
 
 PICTURE, POSITION = "picture only", "picture and position"
 LABELLED, UNLABELLED = "with labels", "without labels"
+ALL_QUERIES, IN_3D = "all queries", "landmarks with a cloud"
 VISUAL, GEOGRAPHIC = "position and looks", "position alone"
 CITY, CITY_RERANKED = "whole city", "whole city, GPS re-ranking"
 REGION, REGION_RERANKED = "region", "region, GPS re-ranking"
@@ -49,7 +58,7 @@ FEATURES = {
 def _bits(facts: Facts) -> Iterator[Point]:
     """Figures 15, 18 and 19."""
     askings = {PICTURE: PICTURE_ONLY} | ({POSITION: WITH_POSITION} if facts.located else {})
-    for (variant, asking), (name, method) in product(askings.items(), METHODS.items()):
+    for (variant, asking), (name, method) in product(askings.items(), installed_methods().items()):
         if name != "gps" or asking.send_position:
             for bits in sorted({*BUDGETS, method.bits}) if method.bits else [None]:
                 run = run_of(name, MAIN, asking, bits)
@@ -146,12 +155,47 @@ def _features(facts: Facts) -> Iterator[Point]:
 def _hard(facts: Facts) -> Iterator[Point]:
     """Figures 21 and 22."""
     ways = {f"synthetic {name}": (MAIN, Asking(alteration=name)) for name in HARDSHIPS}
-    return _against_first([*HEADLINERS, "rspca", "idf"], {"as taken": (MAIN, PICTURE_ONLY)} | ways)
+    methods = [*HEADLINERS, "rspca", "idf", *({"cbop"} & installed_methods().keys())]
+    return _against_first(methods, {"as taken": (MAIN, PICTURE_ONLY)} | ways)
+
+
+def _patterns(facts: Facts) -> Iterator[Point]:
+    """Ji et al. 2014, figure 13: every rival at cbop's budget, and compared with it."""
+    cbop, bits = run_of("cbop"), METHODS["cbop"].bits
+    rivals = [run_of(name, bits=bits) for name in ("cbop-2d", "boost-patterns", "boost", "lda")]
+    for run, in_3d_only in product([cbop, *rivals, run_of("bow")], [False, True]):
+        variant = IN_3D if in_3d_only else ALL_QUERIES
+        yield Point(run, variant, None, None if run == cbop else cbop, in_3d_only)
+
+
+def _distance(facts: Facts) -> Iterator[Point]:
+    """Ji et al. 2014, figure 4."""
+    recipes = {name: Recipe(mining=Mining(distance=name)) for name in DISTANCES}
+    return _against_first(["cbop"], _built(recipes))
+
+
+def _pattern_order(facts: Facts) -> Iterator[Point]:
+    """Ji et al. 2014, figure 11."""
+    return _along(["cbop"], {order: Recipe(mining=Mining(order)) for order in PATTERN_ORDERS})
+
+
+def _vocabulary_size(facts: Facts) -> Iterator[Point]:
+    """Ji et al. 2014, figure 8."""
+    sizes = [max(round(share * facts.words), BRANCHES) for share in VOCABULARY_SHARES]
+    recipes = {size: Recipe(words=size) for size in sizes} | {facts.words: MAIN}
+    return _along(["cbop", "bow"], recipes)
+
+
+def _thinning(facts: Facts) -> Iterator[Point]:
+    """Ji et al. 2014, figure 15."""
+    return _along(["cbop"], {100 * share: Recipe(cloud_share=share) for share in CLOUD_SHARES})
 
 
 def _costs(facts: Facts) -> Iterator[Point]:
     """Table 1. These are the codecs that are timed."""
-    return (Point(run_of(name)) for name in METHODS if name not in ("gps", "region-only"))
+    return (
+        Point(run_of(name)) for name in installed_methods() if name not in ("gps", "region-only")
+    )
 
 
 def _against_first(methods: list[str], ways: dict[str, tuple[Recipe, Asking]]) -> Iterator[Point]:
@@ -160,6 +204,11 @@ def _against_first(methods: list[str], ways: dict[str, tuple[Recipe, Asking]]) -
         first = next(iter(runs.values()))
         for variant, run in runs.items():
             yield Point(run, variant, baseline=None if run == first else first)
+
+
+def _along(methods: list[str], recipes: Mapping[Any, Recipe]) -> Iterator[Point]:
+    for method, (setting, recipe) in product(methods, recipes.items()):
+        yield Point(run_of(method, recipe), setting=setting, baseline=run_of(method))
 
 
 def _built(recipes: dict[str, Recipe]) -> dict[str, tuple[Recipe, Asking]]:
@@ -191,5 +240,10 @@ EXPERIMENTS = {
     "other-city": Experiment("Another city's vocabulary", _other_city),
     "features": Experiment("Features and samplers", _features),
     "hard": Experiment("Night, blur and occlusion", _hard),
+    "patterns": Experiment("3D against 2D patterns", _patterns, lacks_sfm),
+    "distance": Experiment("Gravity against Euclidean distance", _distance, lacks_sfm),
+    "pattern-order": Experiment("Pattern order", _pattern_order, lacks_sfm),
+    "vocabulary-size": Experiment("Vocabulary size", _vocabulary_size, lacks_sfm),
+    "thinning": Experiment("Thinning the clouds", _thinning, lacks_sfm),
     "costs": Experiment("Time and memory", _costs),
 }

@@ -10,6 +10,7 @@ from placebits_cloud.index.index import Index
 from placebits_cloud.index.info import info_of
 from placebits_cloud.learn.regions import CELL_M
 from placebits_core.collection import PhotoRecord
+from placebits_core.extras import has_extra
 
 FEWEST_PHOTOS_A_REGION = 4
 
@@ -41,6 +42,10 @@ class Facts:
 
 def lacks_nothing(facts: Facts) -> str | None:
     return None
+
+
+def lacks_sfm(facts: Facts) -> str | None:
+    return None if has_extra("sfm") else "the extra 'sfm' is not installed"
 
 
 def lacks_labels(facts: Facts) -> str | None:

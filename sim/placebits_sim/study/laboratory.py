@@ -13,17 +13,19 @@ import polars as pl
 
 from placebits_cloud.building.build import build_index, learn_index
 from placebits_cloud.building.options import BuildOptions
+from placebits_cloud.building.surveying import Surveyor
 from placebits_cloud.index.index import Index
 from placebits_cloud.index.manifest import MANIFEST
+from placebits_cloud.index.references import References
 from placebits_cloud.index.store import Store
-from placebits_core.collection import PhotoRecord, read_collection
+from placebits_core.collection import PhotoRecord, read_collection, read_references
 from placebits_core.errors import PlacebitsError
 from placebits_core.files import write_atomically
 from placebits_core.names import name_of
 from placebits_core.progress import announce
 from placebits_sim.evaluation.asking import RIGHT, EvaluationOptions
 from placebits_sim.evaluation.evaluate import ask_all
-from placebits_sim.study.alterations import ALTERATIONS, misplaced, with_hits_only
+from placebits_sim.study.alterations import ALTERATIONS, misplaced, thinned, with_hits_only
 from placebits_sim.study.results import DEPTHS
 from placebits_sim.study.runs import MAIN, Asking, Recipe, Run
 
@@ -80,6 +82,18 @@ class Laboratory:
         options = BuildOptions(seed=self.seed, yardsticks=False)
         return built_once(self.manifest, self.folder / "plain.index", options)
 
+    @cached_property
+    def surveyed(self) -> References:
+        """The plain references with their point clouds, which only the pattern codecs need."""
+        surveyor = Surveyor(read_references(self.manifest), use_labels=True)
+        plain = self.plain
+        return surveyor.survey(plain.references(), plain.store, plain.manifest.vocabulary)
+
+    @cached_property
+    def queries_in_3d(self) -> list[str]:
+        landmarks = {*self.surveyed.table["landmark"].filter(self.surveyed.in_cloud)} - {""}
+        return [query.name for query in self.queries if query.landmark in landmarks]
+
     def carry_out(self, runs: Iterable[Run]) -> Index:
         """Do the runs that are not yet stored. The main index is kept, and returned."""
         by_recipe: dict[Recipe, list[Run]] = defaultdict(list)
@@ -121,6 +135,9 @@ class Laboratory:
             visual_regions=recipe.visual_regions,
             seed=self.seed,
             yardsticks=False,
+            words=recipe.words,
+            pattern_order=recipe.mining.max_order,
+            pattern_distance=recipe.mining.distance,
         )
         folder = self.folder / f"{key_of(recipe, options, self._vocabulary_of(recipe))}.index"
         if recipe.foreign_vocabulary and self.other_city:
@@ -131,6 +148,8 @@ class Laboratory:
 
     def _relearnt(self, recipe: Recipe, folder: Path, options: BuildOptions) -> Index:
         photos, models = self.plain.references(), self.plain.manifest
+        if options.in_3d:
+            photos = thinned(self.surveyed, recipe.cloud_share, self.seed)
         if recipe.reference_error_m:
             photos = misplaced(photos, recipe.reference_error_m, self.seed)
         if recipe.hits_only:

@@ -4,10 +4,11 @@ Runs are plain values, so experiments that need the same one share it. A run is 
 repr, so metres are always given as floats.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from placebits_cloud.learn.registry import METHODS
+from placebits_cloud.structure.mining import Mining
 from placebits_core.geography import DEFAULT_ACCURACY_M
 from placebits_sim.evaluation.asking import RegionChoice
 
@@ -24,13 +25,16 @@ class Recipe:
     visual_regions: bool = True
     reference_error_m: float = 0.0
     hits_only: bool = False  # each word counts once in a reference
+    words: int | None = None  # the most that the vocabulary may have
+    mining: Mining = field(default_factory=Mining)
+    cloud_share: float = 1  # of each cloud's points, those that are kept
 
     @property
     def describes_anew(self) -> bool:
         """If not, the references keep the words and vectors that the plain build gave them."""
         plain = Recipe()
         same_features = (self.features, self.sampling) == (plain.features, plain.sampling)
-        return self.foreign_vocabulary or not same_features
+        return self.foreign_vocabulary or bool(self.words) or not same_features
 
 
 @dataclass(frozen=True)
@@ -72,3 +76,4 @@ class Point(NamedTuple):
     variant: str = ""  # which of the codec's lines or bars it is on
     setting: float | None = None  # where it is along that line
     baseline: Run | None = None  # what it is compared with, query by query
+    in_3d_only: bool = False  # whether it counts only the queries of landmarks with a point cloud

@@ -1,10 +1,12 @@
 """From a manifest to a folder of results and a report."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+
+import polars as pl
 
 from placebits_cloud.building.build import sole_writer
 from placebits_cloud.building.options import BuildOptions
@@ -21,8 +23,8 @@ from placebits_sim.study.examples import EXAMPLE_RUNS, examples_of
 from placebits_sim.study.experiments import EXPERIMENTS
 from placebits_sim.study.facts import Facts
 from placebits_sim.study.laboratory import Laboratory, built_once, codec_in, stamp_of
-from placebits_sim.study.results import KIND, OUTPUTS, REPORT, Cost, Study, result_of
-from placebits_sim.study.runs import Point
+from placebits_sim.study.results import KIND, OUTPUTS, REPORT, Cost, Result, Study, result_of
+from placebits_sim.study.runs import Point, Run
 
 # Not the demo's seed, so that it is another city even to a study of the demo's.
 OTHER_CITY = CitySettings(seed=1, queries_per_landmark=0, walks=0)
@@ -67,15 +69,24 @@ def run_study(
                 name for name in (*references, *(q.name for q in queries)) if name not in used
             ],
             unsupported=unsupported,
-            results=[
-                result_of(name, point, scores(point.run), point.baseline and scores(point.baseline))
-                for name, point in points
-            ],
+            results=list(_results(points, scores, laboratory)),
             costs=_costs(laboratory, index, plan["costs"], scored) if "costs" in plan else [],
         )
         study.save(folder)
         write_report(study, index, examples_of(index, scored, references, seed), folder / REPORT)
     return study
+
+
+def _results(
+    points: list[tuple[str, Point]], scores: Callable[[Run], pl.DataFrame], laboratory: Laboratory
+) -> Iterator[Result]:
+    for name, point in points:
+        counted = pl.col("photo").is_in(laboratory.queries_in_3d) if point.in_3d_only else True
+        own = scores(point.run).filter(counted)
+        if own.height or not point.in_3d_only:
+            yield result_of(
+                name, point, own, point.baseline and scores(point.baseline).filter(counted)
+            )
 
 
 def _chosen(names: Sequence[str]) -> list[str]:

@@ -1,0 +1,1 @@
+"""The shape of landmarks in three dimensions, for the methods that learn from it."""

@@ -1,0 +1,38 @@
+"""Which of some chosen patterns a photo has: the Compact Bag-of-Patterns (Ji et al. 2014, IV)."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from placebits_core.arrays import Ints
+from placebits_core.codebooks.hits import HitCoder
+from placebits_core.patterns import Patterns
+from placebits_core.vocabulary import Words
+from placebits_proto import codebook_pb2 as pb
+
+
+@dataclass(frozen=True, eq=False)
+class PatternSet(HitCoder):
+    patterns: Patterns
+    hit_rates: Ints
+
+    kind = "pattern_set"
+
+    @classmethod
+    def from_message(cls, message: pb.PatternSet) -> Self:
+        fields = message.orders, message.part_sizes, message.words, message.hit_rates
+        orders, part_sizes, words, hit_rates = (np.array(field, np.int64) for field in fields)
+        return cls(Patterns(orders, part_sizes, words, message.reach), hit_rates)
+
+    def to_message(self) -> pb.PatternSet:
+        return pb.PatternSet(
+            orders=self.patterns.orders.tolist(),
+            part_sizes=self.patterns.part_sizes.tolist(),
+            words=self.patterns.words.tolist(),
+            hit_rates=self.hit_rates.tolist(),
+            reach=self.patterns.reach,
+        )
+
+    def hits(self, words: Words) -> Ints:
+        return np.unique(self.patterns.find(words).patterns)
