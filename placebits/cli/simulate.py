@@ -1,5 +1,6 @@
 """placebits simulate"""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -24,6 +25,14 @@ Overrides = Annotated[
         "A fleet's key by itself, as in phones=500, changes every fleet.",
     ),
 ]
+
+# Libraries read these as they load. A simulation is one thread of Python, beside which their own
+# threads only spin, and polars would hold on to what each step of the report has finished with.
+LEAN_LIBRARIES = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "POLARS_MAX_THREADS": "1",
+    "_RJEM_MALLOC_CONF": "dirty_decay_ms:0,muzzy_decay_ms:0",
+}
 
 # Each row of the table: its title, its key in a fleet's summary, and how to print that.
 FIGURES: list[tuple[str, str, Callable[[Any], str]]] = [
@@ -70,6 +79,7 @@ def simulate(
 
     Example: placebits simulate tourists.yaml --set phones=5000 --out big.run
     """
+    os.environ.update(LEAN_LIBRARIES | dict(os.environ))
     from placebits_sim.scenario import load_scenario
     from placebits_sim.scenario_shelf import find_scenario
     from placebits_sim.simulation import simulate as simulation

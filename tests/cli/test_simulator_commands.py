@@ -1,6 +1,8 @@
 """placebits scenarios, sweep and calibrate, through the command line."""
 
 import json
+import os
+import re
 
 import pytest
 from typer.testing import CliRunner
@@ -12,6 +14,7 @@ from placebits_sim.scenario.profiles import Device
 @pytest.fixture
 def placebits(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(os, "environ", os.environ.copy())  # simulate sets some
 
     def printed(*arguments):
         result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
@@ -35,6 +38,13 @@ def test_sweep_takes_a_shipped_name(placebits, city, index):
     means = json.loads(placebits(*command, "--json"))["means"]
     assert [(row["phones"], row["fleet"]) for row in means][-1] == ("2", "with a cache")
     assert "with a cache" in placebits(*command)
+
+
+def test_a_shipped_scenario_takes_paths_from_the_current_folder(placebits, city, index, tmp_path):
+    (tmp_path / "city.index").symlink_to(index.folder)
+    changes = ["index=city.index", f"photos={city.manifest}", "phones=2", "charge=0.1%"]
+    printed = placebits("simulate", "commuters", *(f"--set={change}" for change in changes))
+    assert re.search(r"Batteries emptied +2 +2 +2", printed)
 
 
 def test_calibrate_writes_a_device(placebits, city, index):

@@ -6,6 +6,7 @@ import pytest
 
 from placebits_core.geography import distance_m
 from placebits_sim.report.simulation import parts, write_report
+from placebits_sim.report.simulation.city_map import city_map
 from placebits_sim.report.simulation.findings import effective_photos, findings
 from placebits_sim.scenario import Scenario
 from placebits_sim.simulation import results
@@ -134,6 +135,12 @@ def test_the_map_is_to_scale_and_draws_like_fleets_once(run, figures):
     x, y = (np.array(last["data"][0][key]) for key in "xy")
     apart_m = distance_m(lat, lon, lat[:1], lon[:1])
     assert np.hypot(x - x[0], y - y[0]) == pytest.approx(apart_m, abs=1.5)
+
+
+def test_the_map_opens_on_the_city_however_far_a_phone_goes(run):
+    strayed = run.paths.with_columns(pl.col("lat") + (pl.col("phone") == 0))
+    south, north = city_map(replace(run, paths=strayed)).layout["yaxis"]["range"]
+    assert north - south < 5000
 
 
 def test_without_positions_there_is_no_map(run, reported):

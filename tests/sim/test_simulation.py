@@ -139,7 +139,8 @@ def test_accuracy_is_evaluates_on_the_same_photos_and_fixes(run_of, index, city,
 
 
 def test_memoising_changes_nothing(scenario_of):
-    scenario = scenario_of(fleet(), fleet("refined", codec="", refine="200 B"), duration="5 min")
+    refined, long = fleet("refined", codec="", refine="200 B"), fleet("long", codec="thc")
+    scenario = scenario_of(fleet(), refined, long, duration="5 min")
     kept, afresh = (simulate(scenario, parallel=False, memoise=on) for on in (True, False))
     assert kept.queries.equals(afresh.queries) and kept.fleets == afresh.fleets
 

@@ -30,7 +30,8 @@ class RadioModel:
         fach, tail_w = radio.fach, radio.tail_power_w
         self.active_w, self.tail_s = above_idle(radio.active_w), radio.tail_s
         self.tail_w = self.active_w if tail_w is None else above_idle(tail_w)
-        self.fach_w, self.fach_tail_s = (above_idle(fach.power_w), fach.tail_s) if fach else (0, 0)
+        self.fach_w = above_idle(fach.power_w) if fach else 0.0
+        self.fach_tail_s = fach.tail_s if fach else 0.0
         self.channels = (fach.up, fach.down) if fach else ()
         self.idle_to_active = toll(radio.promotion)
         self.fach_to_active = toll(fach.to_active) if fach else self.idle_to_active

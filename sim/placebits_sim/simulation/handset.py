@@ -12,7 +12,7 @@ from simpy import Event, Timeout
 
 from placebits_core.geography import Fix
 from placebits_core.stages import Stage
-from placebits_edge.phone import Phone, StaleError
+from placebits_edge.phone import Answer, Phone, StaleError
 from placebits_edge.settings import DownloadPolicy
 from placebits_edge.steps import Compute, Exchange, LinkError, Request, Result, Wait
 from placebits_proto import services_pb2 as pb
@@ -94,25 +94,26 @@ class Handset:
                     elif photo == MOVE:
                         yield from self._in_background(self._moving(agenda.surroundings[around]))
                     else:
-                        asking = phone.identify(
-                            habits.photos[photo],
-                            None if isnan(lat) else Fix(lat, lon, habits.accuracy_m),
-                            habits.top,
-                            habits.thumbnails,
-                            self._locate(agenda.surroundings[around]),
-                        )
-                        # In line, since every level of generator slows every wake-up.
+                        # No generator of its own, since each level of them slows each wake-up.
+                        asking = self._asking(photo, lat, lon, agenda.surroundings[around])
                         try:
                             ending = COMPLETED, (yield from self._drive(asking, photo)).bits
                         except (CallError, StaleError) as failure:
                             ending = _code_of(failure), 0
-                        meter.check()
+                        meter.check()  # it is cut short after all if the phone was off by then
                         outcome, bits = ending
                 finally:
                     logbook.write(item, outcome, phone.region, self._verdict, bits, opening, meter)
                 if habits.prefetches and outcome == COMPLETED:
                     yield from self._in_background(phone.radio_up())
             meter.rest_until(meter.stop_s)
+
+    def _asking(self, photo: int, lat: float, lon: float, around: Surroundings) -> Exchange[Answer]:
+        habits, region = self._habits, self._locate(around)
+        fix = None if isnan(lat) else Fix(lat, lon, habits.accuracy_m)
+        return self._phone.identify(
+            habits.photos[photo], fix, habits.top, habits.thumbnails, region
+        )
 
     def _drive(self, exchange: Exchange[Result], photo: int = MOVE) -> Process[Result]:
         meter, processor, stages = self.meter, self._habits.processor, NO_STAGES
