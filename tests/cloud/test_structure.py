@@ -1,6 +1,9 @@
 """Point clouds: reconstructing them, taking a user's, and keeping them in an index."""
 
 import json
+import subprocess
+import sys
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -14,6 +17,7 @@ from placebits_cloud.building.options import BuildOptions
 from placebits_cloud.building.surveying import Surveyor
 from placebits_cloud.index.info import info_of
 from placebits_cloud.structure import survey
+from placebits_cloud.structure.given import find_models
 from placebits_core import extras
 from placebits_core.collection import read_references
 from placebits_core.description import Description
@@ -71,6 +75,18 @@ def test_a_model_is_made_once_and_again_the_same_if_damaged(landmark, tmp_path, 
         assert survey.models_of(photos, FeatureSettings())[0].summary() == first.summary()
     next(tmp_path.rglob("0/points3D.bin")).unlink()
     assert survey.models_of(photos, FeatureSettings())[0].summary() == first.summary()
+    for emptied in ("0/rigs.bin", "0/points3D.bin"):  # as a power cut leaves them
+        next(tmp_path.rglob(emptied)).write_bytes(b"")
+        assert survey.models_of(photos, FeatureSettings())[0].summary() == first.summary()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="SIGTERM cannot be handled there")
+def test_a_program_keeps_its_own_way_of_stopping():
+    program = (
+        "import signal, sys; signal.signal(signal.SIGTERM, lambda *_: sys.exit(7));"
+        "import placebits_cloud.structure.colmap; signal.raise_signal(signal.SIGTERM)"
+    )
+    assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 7
 
 
 def test_a_given_model_stands_in_for_reconstruction(landmark, given, index, monkeypatch):
@@ -87,6 +103,24 @@ def test_a_given_model_stands_in_for_reconstruction(landmark, given, index, monk
         assert other["radius"] == pytest.approx(own["radius"], rel=1e-3)
         spans = [np.linalg.norm(seen["xyz"] - seen["xyz"][0], axis=1) for seen in (own, other)]
         assert spans[1] == pytest.approx(spans[0], rel=1e-3, abs=1e-2)
+
+
+def test_a_landmarks_model_takes_no_namesake_from_another(landmark, tmp_path):
+    model = models_of(landmark)[0]
+    for image in model.images.values():
+        image.name = landmark[int(image.name)].path.name
+    (folder := tmp_path / landmark[0].landmark).mkdir()
+    model.write(folder)
+    own = list(find_models(tmp_path, landmark)[0].images)
+    others = [
+        replace(r, path=tmp_path / r.path.name, name=r.path.name, landmark="other")
+        for r in landmark
+    ]
+    less_one = [record for record in landmark if record.name != own[0]]
+    assert list(find_models(tmp_path, less_one + others)[0].images) == own[1:]
+    folder.rename(tmp_path / "sparse")
+    with pytest.raises(PlacebitsError, match="a folder named after its landmark"):
+        find_models(tmp_path, landmark + others)
 
 
 def test_a_wrong_model_is_refused_before_any_work(landmark, given, city, tmp_path):

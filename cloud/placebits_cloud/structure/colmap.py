@@ -1,6 +1,8 @@
 """Structure from motion by COLMAP (Schönberger and Frahm 2016), on our own features."""
 
+import signal
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -9,6 +11,7 @@ import numpy as np
 import pycolmap
 
 from placebits_cloud.structure.matching import overlapping_pairs
+from placebits_core.errors import PlacebitsError
 from placebits_core.features import Features
 
 USUAL_FOCAL_LENGTH = 1.2  # over the longer side
@@ -19,6 +22,9 @@ LONGEST_S = 300  # a last resort: the limits on work below end a landmark far so
 
 # It logs every step, and failure is ordinary.
 pycolmap.logging.minloglevel = int(pycolmap.logging.FATAL)
+# Importing it takes SIGTERM from the program, to print a stack trace.
+with suppress(ValueError, TypeError):  # not the main thread, or not Python's handler to put back
+    signal.signal(signal.SIGTERM, signal.getsignal(signal.SIGTERM))
 
 
 class View(NamedTuple):
@@ -42,6 +48,14 @@ def reconstruct(views: Sequence[View], folder: Path) -> None:
         _refine(model)
         (folder / str(number)).mkdir()
         model.write(folder / str(number))
+
+
+def read_model(folder: Path) -> pycolmap.Reconstruction:
+    # From an empty file COLMAP reads a random count, and may then fill the memory.
+    if all(file.stat().st_size for file in folder.glob("*.bin")):
+        with suppress(ValueError, IndexError, RuntimeError, MemoryError):
+            return pycolmap.Reconstruction(folder)
+    raise PlacebitsError(f"The COLMAP model in {folder} is incomplete or damaged. Export it again.")
 
 
 def _refine(model: pycolmap.Reconstruction) -> None:

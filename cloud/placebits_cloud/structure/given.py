@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-import pycolmap
-
 from placebits_cloud.index.references import Sightings
+from placebits_cloud.structure.colmap import read_model
 from placebits_cloud.structure.survey import cloud_of, registered
 from placebits_core.collection import PhotoRecord
 from placebits_core.description import Description
@@ -22,7 +21,7 @@ class GivenModel(NamedTuple):
     def sightings(
         self, photos: dict[str, Description], vocabulary: Vocabulary
     ) -> dict[str, Sightings]:
-        model, usable = _read(self.folder), {}
+        model, usable = read_model(self.folder), {}
         for name in filter(photos.__contains__, self.images):
             image, (height, width, _) = model.image(self.images[name]), photos[name].pixels().shape
             camera = model.camera(image.camera_id)
@@ -43,12 +42,13 @@ def find_models(folder: Path, records: Sequence[PhotoRecord]) -> list[GivenModel
     by_file_name = defaultdict(list)
     for record in records:
         by_file_name[record.path.name].append(record)
-    models = []
+    models, landmarks = [], {record.landmark for record in records}
     for model in sorted({file.parent.resolve() for file in files}):
+        named = landmarks.intersection(model.parts)
         images = {
             photo.name: image.image_id
-            for image in registered(_read(model))
-            if (photo := _photo_named(PurePosixPath(image.name), model, by_file_name))
+            for image in registered(read_model(model))
+            if (photo := _photo_named(PurePosixPath(image.name), model, named, by_file_name))
         }
         models.append(GivenModel(model, images))
     if not any(model.images for model in models):
@@ -59,21 +59,14 @@ def find_models(folder: Path, records: Sequence[PhotoRecord]) -> list[GivenModel
     return sorted(models, key=lambda model: -len(model.images))
 
 
-def _read(folder: Path) -> pycolmap.Reconstruction:
-    try:
-        return pycolmap.Reconstruction(folder)
-    except (ValueError, IndexError, RuntimeError, MemoryError):
-        raise PlacebitsError(
-            f"The COLMAP model in {folder} is incomplete or damaged. Export it again."
-        ) from None
-
-
 def _photo_named(
-    name: PurePosixPath, model: Path, by_file_name: dict[str, list[PhotoRecord]]
+    name: PurePosixPath, model: Path, named: set[str], by_file_name: dict[str, list[PhotoRecord]]
 ) -> PhotoRecord | None:
+    """`named` are the landmarks that the model's folders are named after."""
     photos = [p for p in by_file_name[name.name] if p.path.parts[-len(name.parts) :] == name.parts]
-    if len(photos) > 1:
-        photos = [photo for photo in photos if photo.landmark in model.parts] or photos
+    # Even a sole namesake may be another landmark's, when this one's own is a query.
+    if named and (len(photos) > 1 or len(name.parts) == 1):
+        photos = [photo for photo in photos if photo.landmark in named]
     if len(photos) > 1:
         raise PlacebitsError(
             f"The image {str(name)!r} of {model} could be {photos[0].name} or {photos[1].name}. "

@@ -13,9 +13,10 @@ import pycolmap
 from scipy.spatial import KDTree
 
 from placebits_cloud.index.references import SIGHTING, Sightings
-from placebits_cloud.structure.colmap import FEWEST_VIEWS, View, reconstruct
+from placebits_cloud.structure.colmap import FEWEST_VIEWS, View, read_model, reconstruct
 from placebits_core.arrays import Floats, Ints
 from placebits_core.description import Description
+from placebits_core.errors import PlacebitsError
 from placebits_core.features import FeatureSettings
 from placebits_core.files import cache_folder
 from placebits_core.vocabulary import Vocabulary
@@ -46,7 +47,7 @@ def models_of(
     recipe = f"{RECIPE} {settings} COLMAP {pycolmap.__version__}".encode()
     key = sha256(b"".join(photo.digest for photo in photos) + recipe).hexdigest()[:32]
     folder = cache_folder("clouds") / key
-    with suppress(OSError, ValueError, IndexError):  # absent or damaged
+    with suppress(OSError, PlacebitsError):  # absent or damaged
         return _read_models(folder)
     shutil.rmtree(folder, ignore_errors=True)
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -59,7 +60,7 @@ def models_of(
 
 
 def _read_models(folder: Path) -> list[pycolmap.Reconstruction]:
-    models = map(pycolmap.Reconstruction, sorted(folder.iterdir()))
+    models = map(read_model, sorted(folder.iterdir()))
     return sorted(models, key=lambda model: -model.num_reg_images())
 
 
