@@ -32,7 +32,7 @@ stubs: $(INSTALLED)
 	rm $(STUBS)/placebits_proto/codebook_pb2_grpc.*
 
 lock: $(INSTALLED)
-	$(BIN)/uv pip compile -q pyproject.toml --all-extras --group dev --universal \
+	$(BIN)/uv pip compile -q pyproject.toml --extra neural --group dev --universal \
 		--python-version 3.11 --no-header --no-annotate -o requirements.lock
 
 $(INSTALLED): pyproject.toml requirements.lock
