@@ -29,10 +29,15 @@ def write_atomically(path: Path, data: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
+def holds(folder: Path, kind: str) -> bool:
+    """Whether `folder` was claimed for this kind of output."""
+    marker = folder / MARKER
+    return marker.is_file() and marker.read_text().strip() == kind
+
+
 def claim_folder(folder: Path, kind: str) -> Path:
     """Make `folder` ours to write a `kind` of output in, unless it holds anything else."""
-    marker = folder / MARKER
-    if marker.is_file() and marker.read_text().strip() == kind:
+    if holds(folder, kind):
         return folder
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise PlacebitsError(
@@ -40,5 +45,5 @@ def claim_folder(folder: Path, kind: str) -> Path:
             "Choose a new or empty folder."
         )
     folder.mkdir(parents=True, exist_ok=True)
-    marker.write_text(kind + "\n")
+    (folder / MARKER).write_text(kind + "\n")
     return folder

@@ -14,7 +14,7 @@ from placebits_cloud.index.index import Index
 from placebits_core.collection import PhotoRecord, read_queries
 from placebits_core.description import Description
 from placebits_core.errors import PlacebitsError, UnreadablePhotoError
-from placebits_core.files import MARKER, cache_folder
+from placebits_core.files import cache_folder, holds
 from placebits_core.names import name_of
 from placebits_core.stages import Stage
 from placebits_sim.mobility.sights import NEAR_M, Sights
@@ -46,8 +46,7 @@ class Setting:
         sizes = {photo: size for photo in read_queries(manifest) if (size := _megapixels(photo))}
         if not sizes:
             raise PlacebitsError(f"No query photo of {manifest} can be read.")
-        marker = manifest.with_name(MARKER)
-        generated = marker.is_file() and marker.read_text().strip() == "city"
+        generated = holds(manifest.parent, "city")
         setting = cls(indexes, list(sizes), list(sizes.values()), generated)
         if (apart_m := setting._apart_m()) > NEAR_M:
             log.warning(

@@ -14,7 +14,7 @@ from placebits_cloud.index.index import Index
 from placebits_cloud.index.manifest import MANIFEST
 from placebits_core.collection import PhotoRecord, read_queries, read_references
 from placebits_core.errors import PlacebitsError, unknown_name
-from placebits_core.files import MARKER, claim_folder, write_atomically
+from placebits_core.files import claim_folder, holds, write_atomically
 from placebits_core.progress import announce
 from placebits_sim.city import CitySettings, cached_city
 from placebits_sim.report.study import write_report
@@ -62,7 +62,7 @@ def run_study(
         study = Study(
             manifest=manifest,
             seed=seed,
-            generated=_is_generated(manifest),
+            generated=holds(manifest.parent, "city"),
             other_city=_in_words(lender) if borrows else None,
             facts=replace(facts, queries=len(scored)),
             skipped=[
@@ -122,13 +122,9 @@ def _other_city(source: Path | None, work: Path, seed: int) -> Index:
     return built_once(source, work / f"{stamp_of(source, seed)}.index", options)
 
 
-def _is_generated(manifest: Path) -> bool:
-    marker = manifest.parent / MARKER
-    return marker.is_file() and marker.read_text().strip() == "city"
-
-
 def _in_words(other_city: Path | None) -> str:
-    return "a generated city" if not other_city or _is_generated(other_city) else str(other_city)
+    generated = not other_city or holds(other_city.parent, "city")
+    return "a generated city" if generated else str(other_city)
 
 
 def _costs(
