@@ -37,3 +37,11 @@ def spans(starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
 def occurrences(wanted: Ints, ascending: Ints) -> tuple[Ints, Ints]:
     """Every pair of a place in `wanted` and a place in `ascending` that hold the same value."""
     return spans(np.searchsorted(ascending, wanted), np.searchsorted(ascending, wanted, "right"))
+
+
+def turns(owners: Ints) -> Ints:
+    """For each, how many before it have the same owner."""
+    order = np.argsort(owners, kind="stable")
+    before = np.empty(len(owners), np.int64)
+    before[order] = np.arange(len(owners)) - np.searchsorted(owners[order], owners[order])
+    return before

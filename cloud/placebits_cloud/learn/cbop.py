@@ -16,7 +16,7 @@ from placebits_cloud.learn.lesson import Learnt, Lesson
 from placebits_cloud.learn.pattern_pool import REACH, Pool, expected_words, pool_of
 from placebits_cloud.learn.subsets import affordable, entropy_bits
 from placebits_cloud.learn.weights import unit_rows
-from placebits_core.arrays import Floats, Ints, spans
+from placebits_core.arrays import Floats, Ints, spans, turns
 from placebits_core.patterns import Patterns
 
 ADMITTED = (0.1, 0.3, 0.9)  # each penalty that is tried lets this share of the pool into the fit
@@ -39,7 +39,7 @@ def _learn(lesson: Lesson, pool: Pool) -> Learnt:
     priors = (gains + 1e-6 if supervised else 1) / np.maximum(pool.hits.sum(axis=0), 1)
     selected = np.flatnonzero(sparse_weights(lesson, pool, priors))
     ranked = selected[np.argsort(-(gains / entropy_bits(pool.rates))[selected], kind="stable")]
-    in_turn = ranked[np.argsort(_turns(by_place[ranked].argmax(axis=1)), kind="stable")]
+    in_turn = ranked[np.argsort(turns(by_place[ranked].argmax(axis=1)), kind="stable")]
     chosen = affordable(in_turn.tolist(), pool.rates, lesson.code_bits)
     return pool.codebook(chosen, lesson, conjunctive_queries(lesson))
 
@@ -98,11 +98,3 @@ def _regression(
     )
     photos, ids = np.divmod(cells, vocabulary_size)
     return design, photos, lesson.histograms[photos, ids].astype(float)
-
-
-def _turns(owners: Ints) -> Ints:
-    """For each, how many before it have the same owner."""
-    order = np.argsort(owners, kind="stable")
-    turns = np.empty(len(owners), np.int64)
-    turns[order] = np.arange(len(owners)) - np.searchsorted(owners[order], owners[order])
-    return turns

@@ -9,7 +9,7 @@ import numpy as np
 from placebits_cloud.learn.lesson import Learnt, Lesson
 from placebits_cloud.learn.places import memberships
 from placebits_cloud.learn.rounding import downloadable
-from placebits_core.arrays import Floats, Ints
+from placebits_core.arrays import Floats, Ints, turns
 from placebits_core.codebooks.projection import Projection
 from placebits_core.errors import PlacebitsError
 
@@ -52,9 +52,7 @@ def _entry_bits(rows: int, lesson: Lesson) -> int:
 def _spread_over_places(places: Floats) -> Ints:
     """The photos to learn from: every place's first, then every place's second, and so on."""
     own = places.argmax(axis=1)
-    by_place = np.argsort(own, kind="stable")
-    turn = np.arange(len(own)) - np.searchsorted(own[by_place], own[by_place])
-    return np.sort(by_place[np.argsort(turn, kind="stable")[: max(MAX_PHOTOS, places.shape[1])]])
+    return np.sort(np.lexsort((own, turns(own)))[: max(MAX_PHOTOS, places.shape[1])])
 
 
 def _root_mean_square(chance_responses: Floats, fallback: float) -> float:
