@@ -4,6 +4,8 @@ import signal
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from itertools import islice
 from typing import Any, TypeVar
 
 import loky
@@ -12,6 +14,9 @@ from placebits_core.progress import with_progress
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+
+# Chunks for each worker: given out at once, and kept in memory behind a slow one.
+RUNNING, AHEAD = 3, 64
 
 # A worker a core leaves no core for the libraries' own thread pools.
 ONE_THREAD = dict.fromkeys(
@@ -35,22 +40,44 @@ def all_cores() -> Any:
 def in_parallel(
     work: Callable[[Task], Result], tasks: Sequence[Task], title: str, chunk: int = 1
 ) -> Iterator[Result]:
-    """The results of `work`, in the order of the tasks. Give small tasks out in chunks."""
+    """The results of `work`, in the order of the tasks. Give small tasks out in chunks.
+
+    A task is read only when a worker is nearly ready for it, so `tasks` may be lazy.
+    """
     if len(tasks) <= chunk:  # not worth starting a process for
-        yield from with_progress(map(work, tasks), title, len(tasks))
+        results = (work(tasks[number]) for number in range(len(tasks)))
+        yield from with_progress(results, title, len(tasks))
         return
     if sys.platform != "win32":  # importing polars makes Ctrl-C resume a wait, not end it
         signal.siginterrupt(signal.SIGINT, True)
     executor = all_cores()
-    starts = range(0, len(tasks), chunk)
-    # Not `executor.map`: the futures that it cancels on Ctrl-C make loky print a traceback.
-    waiting = deque(executor.submit(_each, work, tasks[start : start + chunk]) for start in starts)
-    results = (result for _ in starts for result in waiting.popleft().result())
+    futures = (
+        executor.submit(_each, work, [tasks[n] for n in range(at, min(at + chunk, len(tasks)))])
+        for at in range(0, len(tasks), chunk)
+    )
     try:
-        yield from with_progress(results, title, len(tasks))
+        yield from with_progress(_in_order(futures, loky.cpu_count()), title, len(tasks))
     except (Exception, KeyboardInterrupt):
         executor.shutdown(kill_workers=True)  # or the rest of the tasks would run on unseen
         raise
+
+
+def _in_order(futures: Iterator[Future[list[Result]]], workers: int) -> Iterator[Result]:
+    """Take each future, and so start its work, only when there is room for it."""
+    waiting: deque[Future[list[Result]]] = deque()
+    unfinished: set[Future[list[Result]]] = set()
+    while True:
+        unfinished = {future for future in unfinished if not future.done()}
+        room = min(RUNNING * workers - len(unfinished), AHEAD * workers - len(waiting))
+        for future in islice(futures, room):
+            waiting.append(future)
+            unfinished.add(future)
+        if not waiting:
+            return
+        if waiting[0].done():
+            yield from waiting.popleft().result()
+        else:
+            wait(unfinished, return_when=FIRST_COMPLETED)
 
 
 def _each(work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:

@@ -1,0 +1,45 @@
+import time
+from collections.abc import Sequence
+from functools import partial
+
+import loky
+import pytest
+
+from placebits_core.parallel import AHEAD, in_parallel
+
+
+class Numbers(Sequence):
+    """Lazy, with no slices, and remembers how far it was read."""
+
+    def __init__(self, count):
+        self.count, self.read = count, 0
+
+    def __len__(self):
+        return self.count
+
+    def __getitem__(self, number):
+        self.read = max(self.read, number + 1)
+        return range(self.count)[number]
+
+
+@pytest.mark.parametrize(("count", "chunk"), [(0, 1), (1, 1), (7, 3), (2000, 2)])
+def test_results_come_in_order_and_tasks_are_read_a_bounded_way_ahead(count, chunk):
+    tasks, results = Numbers(count), []
+    for result in in_parallel(str, tasks, "", chunk):
+        assert tasks.read <= len(results) + AHEAD * loky.cpu_count() * chunk
+        results.append(result)
+    assert results == [str(number) for number in range(count)]
+
+
+@pytest.mark.skipif(loky.cpu_count() < 2, reason="needs two cores")
+def test_a_slow_task_does_not_hold_up_the_rest(tmp_path):
+    def first_waits_for_last(sign, number):
+        if number == 49:
+            sign.touch()
+        deadline = time.monotonic() + 60
+        while number == 0 and not sign.exists() and time.monotonic() < deadline:
+            time.sleep(0.01)
+        return sign.exists()
+
+    first, *_ = in_parallel(partial(first_waits_for_last, tmp_path / "sign"), range(50), "")
+    assert first
