@@ -27,6 +27,7 @@ from placebits_sim.scenario import load_scenario
 from placebits_sim.scenario_shelf import find_scenario
 from placebits_sim.simulation import simulate as simulation
 from placebits_sim.simulation.results import Run
+from placebits_sim.splitting import split_collection as split
 from placebits_sim.study.study import run_study as study
 from placebits_sim.sweep.running import run_sweep as sweep
 
@@ -48,6 +49,7 @@ __all__ = [
     "remove",
     "search",
     "simulate",
+    "split",
     "study",
     "sweep",
 ]

@@ -77,8 +77,8 @@ def read_queries(source: Path) -> list[PhotoRecord]:
     if queries := [record for record in read_collection(source) if record.is_query]:
         return queries
     raise PlacebitsError(
-        f"No photo in {source} is marked as a query. Give a CSV manifest with 'query' in the "
-        "'split' column of the photos to search with."
+        f"No photo in {source} is marked as a query. Write a manifest that holds some out, with "
+        "`placebits split`, and build the index from it. Or put 'query' in a 'split' column."
     )
 
 
@@ -87,7 +87,7 @@ def _with_exif_position(record: PhotoRecord) -> PhotoRecord:
     return replace(record, lat=position[0], lon=position[1]) if position else record
 
 
-def _name(path: Path, folder: Path) -> str:
+def relative_name(path: Path, folder: Path) -> str:
     """Valid text that is the same on every system, whatever bytes the file's name has."""
     try:
         relative = os.path.relpath(path, folder)
@@ -99,7 +99,7 @@ def _name(path: Path, folder: Path) -> str:
 
 def _read_folder(source: Path) -> list[PhotoRecord]:
     folder = source.resolve()
-    named = sorted((_name(path, folder), path) for path in _photo_files(folder))
+    named = sorted((relative_name(path, folder), path) for path in _photo_files(folder))
     if not named:
         raise PlacebitsError(f"{source} holds no JPEG, HEIC, PNG, WebP or TIFF photos.")
     return [
@@ -133,7 +133,7 @@ def _read_manifest(source: Path) -> list[PhotoRecord]:
     first: dict[Path, tuple[int, PhotoRecord]] = {}
     for row, path in enumerate(paths):
         north, east = (None, None) if np.isnan(lat[row]) else (float(lat[row]), float(lon[row]))
-        name = _name(path, folder)
+        name = relative_name(path, folder)
         record = PhotoRecord(path, name, landmarks[row], north, east, is_query[row], groups[row])
         line, earlier = first.setdefault(path, (table.lines[row], record))
         if earlier != record:

@@ -17,6 +17,7 @@ from placebits.cli.scenarios import scenarios
 from placebits.cli.search import search
 from placebits.cli.serve import serve
 from placebits.cli.simulate import simulate
+from placebits.cli.split import split
 from placebits.cli.study import study
 from placebits.cli.sweep import sweep
 from placebits_core.errors import PlacebitsError
@@ -30,6 +31,7 @@ app = typer.Typer(
 )
 for command in (
     demo,
+    split,
     build,
     add,
     remove,
