@@ -4,11 +4,16 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+import cv2
+import numpy as np
+
 import placebits
 from placebits_core.collection import PhotoRecord, read_queries
 from placebits_sim.city import CitySettings, cached_city
 
 CODECS = ["projection", "boost"]
+LARGE = 100_000  # photos
+CAMERA_PX, CAMERA_QUALITY, SENSOR_NOISE = (4032, 3024), 92, 2.0
 
 
 @dataclass(frozen=True)
@@ -30,13 +35,27 @@ class Inputs:
         """Of the manifest's photos."""
         return _built(self.manifest, self.folder / "photos.index")
 
+    @property
+    def camera_photo(self) -> Path:
+        """A query photo at a phone camera's size, with noise so that it weighs about as much."""
+        path = self.folder / "camera.jpg"
+        if not path.exists():
+            pixels = cv2.resize(cv2.imread(str(self.queries[0].path)), CAMERA_PX)
+            noise = np.random.default_rng(0).standard_normal(pixels.shape, np.float32)
+            noisy = (pixels + SENSOR_NOISE * noise).clip(0, 255).astype(np.uint8)
+            cv2.imwrite(str(path), noisy, [cv2.IMWRITE_JPEG_QUALITY, CAMERA_QUALITY])
+        return path
+
+    def generated(self, photos: int) -> Path:
+        """A source and manifest that has words and vectors, but no pixels."""
+        return Path(f"generated:{photos}")
+
     def generated_index(self, photos: int) -> Path:
-        """Of `generated:N`, which has words and vectors but no pixels."""
-        return _built(f"generated:{photos}", self.folder / f"generated-{photos}.index")
+        return _built(self.generated(photos), self.folder / f"generated-{photos}.index")
 
 
 @cache
-def _built(source: Path | str, out: Path) -> Path:
+def _built(source: Path, out: Path) -> Path:
     if not out.exists():
         placebits.build(source, out, codecs=CODECS)
     return out

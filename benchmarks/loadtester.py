@@ -1,83 +1,89 @@
-"""Calls per CPU-second of the load tester, beside Locust against the same server. Linux only.
+"""The load tester."""
 
-Usage: python benchmarks/loadtester.py INDEX MANIFEST [--rounds N] [--seconds N]
-
-Locust gets what helps it most: a closed loop with no waits, queries serialised ahead, replies left
-unparsed, one shared connection, and the best of several numbers of users. So it goes as fast as it
-and the server can. Ours runs its open loop with its defaults and checks every answer: once as fast
-as the server keeps up with, and once at Locust's rate. Neither is charged for starting up. Runs
-alternate, and each figure is the median of the rounds.
-"""
-
-import argparse
 import json
 import pickle
 import subprocess
 import sys
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
-from statistics import median
+from typing import NamedTuple
 
-from cloud_process import serving
-from cloud_service import encoded_queries
+import psutil
 
-from placebits_proto import services_pb2 as pb
+from benchmarks import servers
+from benchmarks.inputs import Inputs
+from benchmarks.rows import Row
+from benchmarks.servers import Rpc, Server
 from placebits_sim.loadtest.messages import Mode
 from placebits_sim.loadtest.options import LoadOptions
+from placebits_sim.loadtest.results import Figures
 from placebits_sim.loadtest.run import run_load_test
 from placebits_sim.loadtest.thresholds import Threshold
 
-RUNS = ("Locust", "ours at Locust's rate", "ours at the most")
-USERS = (16, 64, 256)
+LOCUST_USERS = (16, 64, 256)
+TRIAL_S, OVERLOAD_S, OVERLOAD = 1, 5, 3
 KEEPS_UP = (Threshold("errors", 0), Threshold("latency_p99_ms", 200))
+STEADY = LoadOptions(1, TRIAL_S, downloads=0, processes=1, max_photos=32)
+USUAL_WAIT_S = 0.5
 
 
-def locust(address: str, mode: Mode, messages: list[bytes], users: int, seconds: float) -> tuple:
-    """Calls per CPU-second, and per second. It patches the whole process, so gets its own."""
-    command = [sys.executable, Path(__file__).with_name("locust_peer.py")]
-    job = pickle.dumps((address, mode.value, messages, users, seconds))
-    return tuple(json.loads(subprocess.check_output(command, input=job)))
+class Pace(NamedTuple):
+    calls_per_cpu_s: float
+    calls_per_s: float
 
 
-def compare(address: str, manifest: Path, mode: Mode, seconds: float, messages: list) -> tuple:
-    """Calls per CPU-second and per second: Locust's, ours at that rate, and ours at the most."""
-    theirs, rate = max(locust(address, mode, messages, users, seconds) for users in USERS)
-    level = LoadOptions(rate, seconds, mode, downloads=0, processes=1, max_photos=100)
-    runs = [
-        run_load_test(address, manifest, options).figures
-        for options in (level, replace(level, find_max=True, thresholds=KEEPS_UP))
-    ]
-    return theirs, rate, *chain(*((run.tester.calls_per_cpu_s, run.achieved_qps) for run in runs))
+def rows(inputs: Inputs) -> Iterator[Row]:
+    with servers.cloud(inputs.index, USUAL_WAIT_S) as cloud:
+        queries = servers.searches_of(servers.workload(cloud, inputs.queries))
+        for mode in (Mode.UNARY, Mode.STREAM):
+            rpc = servers.searching(mode, queries)
+            theirs = max(_locust(cloud, rpc, users) for users in LOCUST_USERS)
+            level = replace(STEADY, mode=mode, rate_qps=theirs.calls_per_s)
+            most = replace(level, find_max=True, thresholds=KEEPS_UP)
+            for pace, options in {"at Locust's rate": level, "at the cloud's most": most}.items():
+                ours = run_load_test(cloud.address, inputs.manifest, options).figures
+                yield Row(
+                    f"Making a {mode} call, {pace}",
+                    1 / ours.tester.calls_per_cpu_s,
+                    "Locust",
+                    1 / theirs.calls_per_cpu_s,
+                    f"{ours.achieved_qps:,.0f} and {theirs.calls_per_s:,.0f} calls a second",
+                )
+        for mode in (Mode.UNARY, Mode.BATCH):
+            yield _overload(cloud, inputs.manifest, mode, servers.searching(mode, queries))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("index", "manifest"):
-        parser.add_argument(name, type=Path)
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--seconds", type=float, default=2)
-    given = parser.parse_args()
-    with serving(given.index) as (address, _):
-        queries = encoded_queries(address, given.manifest, "")
-        messages = {
-            Mode.UNARY: [query.SerializeToString() for query in queries],
-            Mode.STREAM: [pb.SessionRequest(query=query).SerializeToString() for query in queries],
-        }
-        rounds: dict[Mode, list[tuple]] = {mode: [] for mode in messages}
-        for mode in [*rounds] * given.rounds:
-            rounds[mode].append(
-                compare(address, given.manifest, mode, given.seconds, messages[mode])
-            )
-    unary = median(result[0] for result in rounds[Mode.UNARY])
-    for mode, results in rounds.items():
-        medians = list(map(median, zip(*results, strict=True)))
-        for name, calls, rate in zip(RUNS, medians[::2], medians[1::2], strict=True):
-            print(
-                f"{mode:6} {name:22} {rate:7,.0f}/s {calls:7,.0f} a CPU-second"
-                f"   {calls / medians[0]:4.1f}× Locust   {calls / unary:4.1f}× its unary"
-            )
+def _locust(cloud: Server, rpc: Rpc, users: int) -> Pace:
+    """Locust patches the whole process, and so gets its own."""
+    job = pickle.dumps((cloud.address, rpc.streams, rpc.requests, users, TRIAL_S))
+    printed = subprocess.check_output([sys.executable, "-m", "benchmarks.peer_locust"], input=job)
+    return Pace(*json.loads(printed))
 
 
-if __name__ == "__main__":
-    main()
+def _overload(cloud: Server, manifest: Path, mode: Mode, rpc: Rpc) -> Row:
+    """A worker's capacity is what it answers in a CPU-second when callers wait their turn."""
+    batch = servers.BATCH if mode == Mode.BATCH else 1
+
+    def answer_s(rate_qps: float, duration_s: float) -> tuple[float, Figures]:
+        options = replace(
+            STEADY, mode=mode, batch_size=batch, rate_qps=rate_qps, duration_s=duration_s
+        )
+        before_s = cloud.cpu_s()
+        figures = run_load_test(cloud.address, manifest, options).figures
+        return (cloud.cpu_s() - before_s) / figures.ok, figures
+
+    def megabytes() -> float:
+        return psutil.Process(cloud.pids[-1]).memory_info().rss / 1e6
+
+    capacity_qps = batch / rpc.round(cloud)[0]
+    (level_s, level), before_mb = answer_s(capacity_qps, OVERLOAD_S), megabytes()
+    flooded_s, flooded = answer_s(OVERLOAD * capacity_qps, OVERLOAD_S)
+    return Row(
+        f"The cloud's {mode} answer at {OVERLOAD} times its capacity",
+        flooded_s,
+        "At its capacity",
+        level_s,
+        f"{flooded.achieved_qps:,.0f} and {level.achieved_qps:,.0f} answers a second; "
+        f"the worker went from {before_mb:.0f} to {megabytes():.0f} MB",
+    )

@@ -17,7 +17,7 @@ from locust.env import Environment
 SERVICE = "/placebits.v1.CloudService"
 WARM_UP_S = 0.5
 
-address, mode, messages, users, seconds = pickle.load(sys.stdin.buffer)
+address, streams, messages, users, seconds = pickle.load(sys.stdin.buffer)
 logging.disable(logging.WARNING)
 init_gevent()
 channel = grpc.insecure_channel(address, [("grpc.enable_retries", 0), ("grpc.http2.bdp_probe", 0)])
@@ -29,14 +29,14 @@ class Phone(locust.User):
     def query(self) -> None:
         """One long task, which spares Locust its choice of the next."""
         ask, fire = (
-            self.session() if mode == "stream" else search,
+            self.session() if streams else search,
             self.environment.events.request.fire,
         )
         for message in upcoming:
             started = time.perf_counter()
             size = len(ask(message))
             elapsed_ms = 1000 * (time.perf_counter() - started)
-            fire(request_type="grpc", name=mode, response_time=elapsed_ms, response_length=size)
+            fire(request_type="grpc", name="ask", response_time=elapsed_ms, response_length=size)
 
     def session(self):
         outbox = gevent.queue.SimpleQueue()
