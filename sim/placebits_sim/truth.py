@@ -1,14 +1,20 @@
 """What counts as a right answer, in evaluation, simulation and load tests alike."""
 
+import logging
 import math
+from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 from placebits_cloud.index.references import SAME_PLACE_M, References
 from placebits_core.arrays import Bools
 from placebits_core.collection import PhotoRecord
 from placebits_core.geography import earth_centred
 from placebits_proto import services_pb2 as pb
+
+log = logging.getLogger("placebits")
 
 
 def has_truth(query: PhotoRecord) -> bool:
@@ -34,3 +40,23 @@ def right_references(query: PhotoRecord, photos: References, within_m: float) ->
     if not query.landmark:
         return close
     return np.where(photos.landmarks >= 0, photos.table["landmark"] == query.landmark, close)
+
+
+def warn_of_references(photos: References, queries: Sequence[PhotoRecord], manifest: Path) -> None:
+    """A photo that the index was built from would be found for the wrong reason.
+
+    Its folders are not compared, since the index may know it from another starting point."""
+    files = [query.name.rpartition("/")[2] for query in queries]
+    file, lat = pl.col("photo").str.extract("([^/]*)$"), pl.col("lat").fill_nan(None)
+    namesakes = photos.table.select(file, "landmark", lat).filter(pl.col("photo").is_in(files))
+    known = set(namesakes.rows())
+    seen = [q for q, name in zip(queries, files, strict=True) if (name, q.landmark, q.lat) in known]
+    if seen:
+        log.warning(
+            "%d queries of %s, such as %s, have the names and places of photos in the index. If "
+            "they are the same photos, accuracy is overstated: build the index from %s.",
+            len(seen),
+            manifest,
+            seen[0].name,
+            manifest,
+        )

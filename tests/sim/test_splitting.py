@@ -1,4 +1,5 @@
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from PIL import Image
@@ -6,6 +7,7 @@ from PIL import Image
 from placebits_core.collection import read_collection, read_queries, read_references
 from placebits_core.errors import PlacebitsError
 from placebits_sim.splitting import Split, split_collection
+from placebits_sim.truth import warn_of_references
 
 SIZES = {"Lone": 1, "=Pair, Café": 2, "Eight": 8, "Twenty": 20}
 
@@ -64,3 +66,13 @@ def test_mistakes_write_nothing(photos, tmp_path):
     with pytest.raises(PlacebitsError, match="already exists"):
         split_collection(photos, out)
     assert out.read_text() == "mine"
+
+
+def test_an_index_built_before_the_split_is_known_to_hold_the_queries(
+    city, index, tmp_path, caplog
+):
+    warn_of_references(index.labels(), read_queries(city.manifest), city.manifest)
+    assert not caplog.text
+    split_collection(city.manifest, tmp_path / "again.csv", share=1)
+    warn_of_references(index.labels(), read_queries(tmp_path / "again.csv"), Path("again.csv"))
+    assert f"{len(read_references(city.manifest))} queries of again.csv" in caplog.text

@@ -22,7 +22,7 @@ from placebits_sim.evaluation.metrics import (
     mean_interval,
     share_interval,
 )
-from placebits_sim.truth import has_truth
+from placebits_sim.truth import has_truth, warn_of_references
 
 FORMAT = 1
 YARDSTICKS = ("gps", "region-only")
@@ -76,7 +76,7 @@ def evaluate_index(
     located = "gps" in index.manifest.codecs and any(query.lat is not None for query in queries)
     beside = [codec for codec in YARDSTICKS if located and codec not in asked]
     _refuse_unscorable(index, queries, manifest)
-    _warn_of_references(index, queries, manifest)
+    warn_of_references(index.labels(), queries, manifest)
     if out:
         claim_folder(out, "evaluation")
     outcomes, skipped = ask_all(index, queries, replace(options, codecs=asked + beside))
@@ -99,19 +99,6 @@ def _refuse_unscorable(index: Index, queries: list[PhotoRecord], manifest: Path)
         raise PlacebitsError(
             f"Nothing tells a right answer. The queries of {manifest} and the index's photos must "
             "both have a 'landmark', or both have 'lat' and 'lon'."
-        )
-
-
-def _warn_of_references(index: Index, queries: list[PhotoRecord], manifest: Path) -> None:
-    """A photo that the index was built from would be found for the wrong reason."""
-    built_from = set(index.labels().table.select("photo", "landmark").rows())
-    if seen := [query.name for query in queries if (query.name, query.landmark) in built_from]:
-        log.warning(
-            "%d queries of %s, such as %s, have the names of photos in the index. If they are the "
-            "same photos, the figures flatter it.",
-            len(seen),
-            manifest,
-            seen[0],
         )
 
 

@@ -21,6 +21,7 @@ from placebits_sim.mobility.sights import NEAR_M, Sights
 from placebits_sim.scenario import Scenario
 from placebits_sim.scenario.profiles import Cost
 from placebits_sim.scenario.schema import GeneratedCity
+from placebits_sim.truth import warn_of_references
 
 log = logging.getLogger("placebits")
 
@@ -46,6 +47,7 @@ class Setting:
         sizes = {photo: size for photo in read_queries(manifest) if (size := _megapixels(photo))}
         if not sizes:
             raise PlacebitsError(f"No query photo of {manifest} can be read.")
+        warn_of_references(indexes[0].labels(), list(sizes), manifest)
         generated = holds(manifest.parent, "city")
         setting = cls(indexes, list(sizes), list(sizes.values()), generated)
         if (apart_m := setting._apart_m()) > NEAR_M:
