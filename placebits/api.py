@@ -12,6 +12,7 @@ from placebits_cloud.index.index import Index
 from placebits_cloud.index.info import IndexInfo, info_of
 from placebits_core.errors import PlacebitsError
 from placebits_core.geography import Fix
+from placebits_core.parallel import on_cluster
 from placebits_core.rpc.addresses import is_address
 from placebits_core.rpc.endpoint import Endpoint
 from placebits_edge.client import AsyncClient, Client
@@ -57,9 +58,10 @@ __all__ = [
 File = Path | str
 
 
-def build(source: File, out: File, **options: Any) -> Built:
+def build(source: File, out: File, scheduler: str | None = None, **options: Any) -> Built:
     """Learn an index from a folder or a manifest. See `BuildOptions`."""
-    return build_index(Path(source), Path(out), BuildOptions(**_codecs_listed(options)))
+    with on_cluster(scheduler, out):
+        return build_index(Path(source), Path(out), BuildOptions(**_codecs_listed(options)))
 
 
 def add(index: File, source: File) -> Change:

@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from placebits_core.errors import PlacebitsError
 
 MODULES = {
+    "cluster": ("distributed",),
     "neural": ("huggingface_hub", "onnx", "onnxruntime", "safetensors"),
     "sfm": ("pycolmap",),
 }

@@ -2,6 +2,8 @@
 
 import os
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -37,13 +39,34 @@ def holds(folder: Path, kind: str) -> bool:
 
 def claim_folder(folder: Path, kind: str) -> Path:
     """Make `folder` ours to write a `kind` of output in, unless it holds anything else."""
-    if holds(folder, kind):
-        return folder
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    if _is_unused(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / MARKER).write_text(kind + "\n")
+    elif not holds(folder, kind):
         raise PlacebitsError(
             f"{folder} already exists and is not a placebits {kind}, so it was left alone. "
             "Choose a new or empty folder."
         )
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / MARKER).write_text(kind + "\n")
     return folder
+
+
+@contextmanager
+def sole_writer(folder: Path) -> Iterator[Path]:
+    """Keep other writers out of `folder`. The lock ends with the process, however that ends."""
+    from filelock import FileLock, Timeout  # slow to import, and a search does without it
+
+    try:
+        lock = FileLock(folder / ".lock", blocking=False).acquire()
+    except Timeout:
+        raise PlacebitsError(f"Another placebits is writing {folder}. Wait for it.") from None
+    with lock:
+        for draft in folder.glob(".*.partial"):  # of a writer that was killed
+            draft.unlink(missing_ok=True)
+        yield folder
+
+
+def _is_unused(folder: Path) -> bool:
+    """A kill or a full disk in the midst of a claim leaves an empty marker."""
+    if not folder.is_dir():
+        return not folder.exists()
+    return all(file.name == MARKER and not file.stat().st_size for file in folder.iterdir())

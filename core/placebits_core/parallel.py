@@ -1,16 +1,21 @@
-"""All parallel work goes through here, so that one executor can stand in for another."""
+"""All parallel work goes through here, so that a cluster can stand in for this machine's cores."""
 
-import signal
-import sys
+import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from functools import partial
 from itertools import islice
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import TypeVar
 
-import loky
-
+from placebits_core.errors import PlacebitsError
+from placebits_core.extras import require_extra
+from placebits_core.files import cache_folder
 from placebits_core.progress import with_progress
+from placebits_core.workers import GLANCE_S, Processes, Workers, is_worker
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -18,23 +23,7 @@ Result = TypeVar("Result")
 # Chunks for each worker: given out at once, and kept in memory behind a slow one.
 RUNNING, AHEAD = 3, 64
 
-# A worker a core leaves no core for the libraries' own thread pools.
-ONE_THREAD = dict.fromkeys(
-    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM", "POLARS_MAX_THREADS"], "1"
-)
-WORKER_ENVIRONMENT = ONE_THREAD | {
-    # glibc would hand SIFT's pyramid back to the kernel after each photo, and fault it in again.
-    "MALLOC_MMAP_THRESHOLD_": str(2**27),
-    "MALLOC_TRIM_THRESHOLD_": str(2**27),
-    # loky takes a worker that has grown by 300 MB for a leak, and a city's region needs more.
-    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e12",
-}
-
-
-def all_cores() -> Any:
-    """A `concurrent.futures` executor whose workers are kept between calls and, unlike the
-    standard one's, never re-run the user's script."""
-    return loky.get_reusable_executor(env=WORKER_ENVIRONMENT, timeout=60)
+_cluster: ContextVar[Workers | None] = ContextVar("cluster", default=None)
 
 
 def in_parallel(
@@ -42,43 +31,78 @@ def in_parallel(
 ) -> Iterator[Result]:
     """The results of `work`, in the order of the tasks. Give small tasks out in chunks.
 
-    A task is read only when a worker is nearly ready for it, so `tasks` may be lazy.
+    A task is read only when a worker is nearly ready for it, so `tasks` may be lazy. On a cluster
+    a task may run twice, and each `Path` in it that exists here must exist there.
     """
-    if len(tasks) <= chunk:  # not worth starting a process for
-        results = (work(tasks[number]) for number in range(len(tasks)))
-        yield from with_progress(results, title, len(tasks))
+    numbers = range(len(tasks))
+    results: Iterator[Result]
+    if len(tasks) <= chunk or is_worker():  # not worth a process, or the cores are taken
+        results = (work(tasks[number]) for number in numbers)
+    else:
+        chunks = ([tasks[number] for number in numbers[at : at + chunk]] for at in numbers[::chunk])
+        results = _in_order(_cluster.get() or Processes(), work, chunks)
+    yield from with_progress(results, title, len(tasks))
+
+
+def in_a_worker(work: Callable[[Task], Result], task: Task) -> Result:
+    """On one core of this machine, with the libraries held to one thread: for timing."""
+    (result,) = _in_order(Processes(), work, iter([[task]]))
+    return result
+
+
+@contextmanager
+def on_cluster(scheduler: str | None, out: Path | str) -> Iterator[None]:
+    """Within it, `in_parallel` uses the workers of that Dask scheduler, if one is named.
+
+    `out` is the folder that they will write in.
+    """
+    if scheduler is None:
+        yield
         return
-    if sys.platform != "win32":  # importing polars makes Ctrl-C resume a wait, not end it
-        signal.siginterrupt(signal.SIGINT, True)
-    executor = all_cores()
-    futures = (
-        executor.submit(_each, work, [tasks[n] for n in range(at, min(at + chunk, len(tasks)))])
-        for at in range(0, len(tasks), chunk)
-    )
-    try:
-        yield from with_progress(_in_order(futures, loky.cpu_count()), title, len(tasks))
-    except (Exception, KeyboardInterrupt):
-        executor.shutdown(kill_workers=True)  # or the rest of the tasks would run on unseen
-        raise
+    require_extra("cluster", "--scheduler")
+    from placebits_core.cluster import connected
+
+    with connected(scheduler, Path(out)) as cluster:
+        token = _cluster.set(cluster)
+        try:
+            yield
+        finally:
+            _cluster.reset(token)
 
 
-def _in_order(futures: Iterator[Future[list[Result]]], workers: int) -> Iterator[Result]:
-    """Take each future, and so start its work, only when there is room for it."""
+def _in_order(
+    workers: Workers, work: Callable[[Task], Result], chunks: Iterator[list[Task]]
+) -> Iterator[Result]:
+    each = partial(_each, str(Path.cwd()), str(cache_folder("")), work)
     waiting: deque[Future[list[Result]]] = deque()
     unfinished: set[Future[list[Result]]] = set()
-    while True:
-        unfinished = {future for future in unfinished if not future.done()}
-        room = min(RUNNING * workers - len(unfinished), AHEAD * workers - len(waiting))
-        for future in islice(futures, room):
-            waiting.append(future)
-            unfinished.add(future)
-        if not waiting:
-            return
-        if waiting[0].done():
-            yield from waiting.popleft().result()
-        else:
-            wait(unfinished, return_when=FIRST_COMPLETED)
+    try:
+        while True:
+            unfinished = {future for future in unfinished if not future.done()}
+            count = workers.count()
+            room = min(RUNNING * count - len(unfinished), AHEAD * count - len(waiting))
+            for tasks in islice(chunks, max(room, 0)):
+                waiting.append(workers.submit(partial(each, tasks)))
+                unfinished.add(waiting[-1])
+            if not waiting:
+                return
+            if waiting[0].done():
+                yield from waiting.popleft().result()
+            else:  # once polars is imported, Ctrl-C no longer breaks into an endless wait
+                wait(unfinished, GLANCE_S, FIRST_COMPLETED)
+    except BrokenExecutor as death:
+        raise PlacebitsError(
+            "A worker process died, most likely killed for want of memory. Free some, or set "
+            "LOKY_MAX_CPU_COUNT to use fewer cores, and run this again."
+        ) from death
+    finally:
+        if not all(future.done() for future in waiting):
+            workers.abandon()
 
 
-def _each(work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
+def _each(cwd: str, cache: str, work: Callable[[Task], Result], tasks: list[Task]) -> list[Result]:
+    """A worker started elsewhere, or before the caller moved, takes on the caller's folders."""
+    with suppress(OSError):  # a cluster need not share it, if no path is relative
+        os.chdir(cwd)
+    os.environ["PLACEBITS_CACHE"] = cache
     return list(map(work, tasks))

@@ -4,11 +4,13 @@ import sys
 from collections.abc import Iterable
 from typing import TypeVar
 
+from placebits_core.workers import is_worker
+
 Item = TypeVar("Item")
 
 
 def with_progress(items: Iterable[Item], title: str, total: int | None = None) -> Iterable[Item]:
-    if not sys.stderr.isatty():
+    if not sys.stderr.isatty() or is_worker():
         return items
     from rich.console import Console
     from rich.progress import track

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from placebits.cli.cluster import Scheduler
 from placebits.cli.info import print_info
 from placebits.cli.output import AsJson, print_json
 
@@ -52,6 +53,7 @@ def build(
         bool, Option("--no-labels", help="Learn without the landmark labels, as the papers do.")
     ] = False,
     seed: Annotated[int, Option(help="The same photos and seed give the same index.")] = 0,
+    scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
     """Learn an index from reference photos.
@@ -61,6 +63,7 @@ def build(
     from placebits_cloud.building.build import build_index
     from placebits_cloud.building.options import BuildOptions
     from placebits_cloud.index.info import info_of
+    from placebits_core.parallel import on_cluster
 
     options = BuildOptions(
         codec or (),
@@ -76,7 +79,8 @@ def build(
         pattern_distance=pattern_distance,
         colmap=colmap,
     )
-    built = build_index(source, out, options)
+    with on_cluster(scheduler, out):
+        built = build_index(source, out, options)
     if as_json:
         return print_json(asdict(info_of(built.index)) | {"skipped": built.skipped})
     print(

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from placebits.cli.cluster import Scheduler
 from placebits.cli.output import AsJson, note, print_json
 
 
@@ -25,6 +26,7 @@ def study(
         ),
     ] = None,
     seed: Annotated[int, Option(help="For learning, GPS error and the altered photos.")] = 0,
+    scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
     """Repeat the experiments of Ji et al. 2011 and 2014 on your photos, and write a report.
@@ -36,7 +38,7 @@ def study(
     from placebits_sim.study.results import REPORT
     from placebits_sim.study.study import run_study
 
-    result = run_study(manifest, out, experiment or (), other_city, seed)
+    result = run_study(manifest, out, experiment or (), other_city, seed, scheduler)
     for caution in cautions(result):
         note(caution)
     if as_json:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+from placebits.cli.cluster import Scheduler
 from placebits.cli.output import AsJson, note, print_json, print_table
 from placebits.cli.simulate import Overrides, ScenarioFile
 
@@ -17,6 +18,7 @@ def sweep(
     out: Annotated[Path, Option(metavar="DIR", help="Runs finished here before are reused.")],
     replications: Annotated[int, Option(metavar="N", help="Seeds for each combination.")] = 5,
     overrides: Overrides = None,
+    scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
     """Simulate a scenario over a grid of values, with 95% intervals, on all cores.
@@ -28,7 +30,7 @@ def sweep(
     from placebits_sim.sweep.plan import parse_axes
     from placebits_sim.sweep.running import run_sweep
 
-    result = run_sweep(scenario, parse_axes(vary), out, replications, overrides or ())
+    result = run_sweep(scenario, parse_axes(vary), out, replications, overrides or (), scheduler)
     if result.reused:
         note(f"Runs reused from {out}: {result.reused:,}.")
     if as_json:

@@ -5,6 +5,7 @@ import platform
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import Any, Literal, NamedTuple
@@ -20,7 +21,7 @@ from placebits_core.errors import PlacebitsError, UnreadablePhotoError
 from placebits_core.features import extract_features
 from placebits_core.files import write_atomically
 from placebits_core.network import Network
-from placebits_core.parallel import all_cores
+from placebits_core.parallel import in_a_worker
 from placebits_core.photos import encode_jpeg
 from placebits_core.stages import Stage
 from placebits_sim.scenario import Scenario
@@ -63,8 +64,7 @@ def calibrate_device(
         opened = opened or generated.indexes[0]
         paths = paths or [record.path for record in generated.photos]
     sample = paths[:: math.ceil(len(paths) / MAX_PHOTOS)]
-    # A worker's libraries keep to one thread, as the profile's one core does.
-    timings: list[Timing] = all_cores().submit(_time_photos, opened.folder, sample).result()
+    timings = in_a_worker(partial(_time_photos, opened.folder), sample)
     write_atomically(out, _profile(device, base, timings).encode())
     return timings
 

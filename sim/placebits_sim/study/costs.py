@@ -14,7 +14,7 @@ from placebits_cloud.index.index import Index
 from placebits_core.codebooks.codebook import parse_codebook
 from placebits_core.description import Description
 from placebits_core.features import extract_features
-from placebits_core.parallel import all_cores
+from placebits_core.parallel import in_a_worker
 from placebits_core.stages import Stage
 from placebits_proto import services_pb2 as pb
 from placebits_sim.study.experiments import FEATURES
@@ -27,9 +27,7 @@ Item = TypeVar("Item")
 
 def measure_costs(index: Index, codecs: Sequence[str], paths: Sequence[Path]) -> list[Cost]:
     sample = paths[:: -(-len(paths) // TIMED_PHOTOS)]
-    # A worker's libraries keep to one thread.
-    costs: list[Cost] = all_cores().submit(_costs, index.folder.resolve(), codecs, sample).result()
-    return costs
+    return in_a_worker(partial(_costs, index.folder, codecs), sample)
 
 
 def _costs(folder: Path, codecs: Sequence[str], paths: Sequence[Path]) -> list[Cost]:

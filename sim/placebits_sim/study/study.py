@@ -8,13 +8,13 @@ from pathlib import Path
 
 import polars as pl
 
-from placebits_cloud.building.build import sole_writer
 from placebits_cloud.building.options import BuildOptions
 from placebits_cloud.index.index import Index
 from placebits_cloud.index.manifest import MANIFEST
 from placebits_core.collection import PhotoRecord, read_queries, read_references
 from placebits_core.errors import PlacebitsError, unknown_name
-from placebits_core.files import claim_folder, holds, write_atomically
+from placebits_core.files import claim_folder, holds, sole_writer, write_atomically
+from placebits_core.parallel import on_cluster
 from placebits_core.progress import announce
 from placebits_sim.city import CitySettings, cached_city
 from placebits_sim.report.study import write_report
@@ -36,6 +36,7 @@ def run_study(
     experiments: Sequence[str] = (),
     other_city: Path | str | None = None,
     seed: int = 0,
+    scheduler: str | None = None,
 ) -> Study:
     """Run the named experiments, or all. What an earlier study left in `out` is not done again."""
     manifest, lender = Path(manifest), Path(other_city) if other_city else None
@@ -43,7 +44,7 @@ def run_study(
     BuildOptions(seed=seed)  # checks it
     queries, references = read_queries(manifest), {r.name: r for r in read_references(manifest)}
     _check_truth(manifest, queries, list(references.values()))
-    with sole_writer(folder := claim_folder(Path(out), KIND)):
+    with on_cluster(scheduler, out), sole_writer(claim_folder(Path(out), KIND)) as folder:
         work, borrows = folder / "work", "other-city" in chosen
         foreign = _other_city(lender, work, seed) if borrows else None
         for output in OUTPUTS:  # an interrupted study must not leave another's results on show

@@ -1,4 +1,4 @@
-"""Running a sweep on all cores. Each run is stored as it ends, so a sweep can resume."""
+"""Running a sweep on all cores or a cluster. Each run is stored as it ends, so it can resume."""
 
 import json
 from collections.abc import Sequence
@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from placebits_core.errors import PlacebitsError
-from placebits_core.files import claim_folder, write_atomically
+from placebits_core.files import claim_folder, sole_writer, write_atomically
 from placebits_core.names import name_of
-from placebits_core.parallel import in_parallel
+from placebits_core.parallel import in_parallel, on_cluster
 from placebits_sim.report.sweep import write_report
 from placebits_sim.scenario import Scenario
 from placebits_sim.scenario_shelf import find_scenario
@@ -24,6 +24,7 @@ class Task(NamedTuple):
     values: dict[str, str]
     scenario: Scenario
     file: Path  # for its summary
+    albums: set[Path]  # the folders of its photos, which a cluster's worker is checked for
 
 
 def run_sweep(
@@ -32,10 +33,15 @@ def run_sweep(
     out: Path | str,
     replications: int = 5,
     overrides: Sequence[str] = (),
+    scheduler: str | None = None,
 ) -> Sweep:
     """Simulate every combination of the values in `axes`, and write tables and a report."""
     variants = plan(find_scenario(scenario), axes, replications, overrides)
-    folder = claim_folder(Path(out), KIND)
+    with on_cluster(scheduler, out), sole_writer(claim_folder(Path(out), KIND)) as folder:
+        return _sweep(variants, axes, replications, folder)
+
+
+def _sweep(variants: list[Variant], axes: Axes, replications: int, folder: Path) -> Sweep:
     tasks = _tasks(variants, replications, folder)
     for output in OUTPUTS:  # an interrupted sweep must not leave another's results on show
         (folder / output).unlink(missing_ok=True)
@@ -64,11 +70,11 @@ def _tasks(variants: list[Variant], replications: int, folder: Path) -> list[Tas
     inputs, tasks = _Inputs(), []
     versions = [version(library) for library in LIBRARIES]
     for variant in variants:
-        state = inputs.state(variant.scenario)
+        state, albums = inputs.state(variant.scenario), inputs.albums(variant.scenario)
         for scenario in map(variant.replicated, range(replications)):
             recipe = scenario.model_dump_json(exclude={"title", "question"}), state, versions
             name = name_of(repr(recipe).encode()).hex()
-            tasks.append(Task(variant.values, scenario, folder / "runs" / f"{name}.json"))
+            tasks.append(Task(variant.values, scenario, folder / "runs" / f"{name}.json", albums))
     return tasks
 
 
@@ -88,6 +94,10 @@ class _Inputs:
             files += fleet.traces + (replay.downlink + replay.uplink if replay else [])
         return [city_state, _stamp(files)]
 
+    def albums(self, scenario: Scenario) -> set[Path]:
+        setting, _ = self._city(scenario)
+        return {photo.path.parent for photo in setting.photos}
+
     def _city(self, scenario: Scenario) -> tuple[Setting, bytes]:
         codecs = {fleet.codec for fleet in scenario.fleets}
         key = repr((scenario.index, scenario.photos, scenario.city, scenario.updates, codecs))
@@ -105,7 +115,7 @@ def _stamp(files: list[Path]) -> bytes:
 
 
 def _run(task: Task) -> None:
-    summary = simulate(task.scenario, parallel=False).summary()
+    summary = simulate(task.scenario).summary()
     write_atomically(task.file, json.dumps(summary, indent=2).encode())
 
 
