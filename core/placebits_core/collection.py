@@ -18,7 +18,8 @@ from placebits_core.coordinates import (
 )
 from placebits_core.errors import PlacebitsError, unknown_name
 from placebits_core.photos import exif_position
-from placebits_core.tables import Headings, Table, folded, read_table
+from placebits_core.reading import folded
+from placebits_core.tables import Headings, Table, read_table
 
 HEADINGS: Headings = {
     "path": (

@@ -1,17 +1,33 @@
 """Latitude and longitude as they come in users' files, and the usual mistakes in them."""
 
+import re
+from functools import partial
+
 import numpy as np
 
 from placebits_core.arrays import Bools, Floats
-from placebits_core.tables import Headings, Table
+from placebits_core.errors import PlacebitsError
+from placebits_core.tables import Headings, Table, heading_key
+
+
+def _spellings(*names: str) -> tuple[str, ...]:
+    forms = ["{}", "gps{}", "{}deg", "{}dd", "{}wgs84"]
+    forms += ["decimal{}", "location{}", "position{}", "camera{}"]
+    return tuple(form.format(name) for form in forms for name in names)
+
 
 POSITION_HEADINGS: Headings = {
-    "lat": ("lat", "latitude", "gpslatitude", "gpslat", "latdeg", "latitudedeg", "locationlat"),
-    "lon": (
-        *("lon", "longitude", "lng", "long", "gpslongitude", "gpslon", "gpslng"),
-        *("londeg", "longitudedeg", "locationlong"),
-    ),
+    "lat": (*_spellings("lat", "latitude"), "latitudens"),
+    "lon": (*_spellings("lon", "longitude", "lng", "long"), "longitudeew"),
+    # EXIF and GPS loggers keep the hemisphere apart from the number.
+    "n/s": ("ns", "gpslatituderef", "latituderef", "latref", "latdir", "lathemisphere"),
+    "e/w": ("ew", "gpslongituderef", "longituderef", "lonref", "londir", "lonhemisphere"),
 }
+ANGLE = re.compile(
+    r"(?P<before>[-a-z]?) ?(?P<degrees>\d{1,3}(?:\.\d*)?) ?(?:[°º]|deg)?"
+    r"(?:(?<![\d.]) ?(?P<minutes>[0-5]?\d(?:\.\d*)?) ?['\u2032\u2019]?"
+    r"""(?:(?<![\d.]) ?(?P<seconds>[0-6]?\d(?:\.\d*)?) ?(?:["″”]|'')?)?)? ?(?P<after>[a-z]?)"""
+)
 
 
 def impossible(lat: Floats, lon: Floats) -> Bools:
@@ -31,8 +47,51 @@ def why_impossible(lat: float, lon: float) -> str:
 
 def read_positions(table: Table) -> tuple[Floats, Floats]:
     """A table's latitudes and longitudes, both NaN in a row that has neither."""
-    lat, lon = table.numbers("lat"), table.numbers("lon")
+    lat, lon = _degrees(table, "lat", "n/s"), _degrees(table, "lon", "e/w")
     for row in np.flatnonzero(np.isnan(lat) != np.isnan(lon)):
         missing = "lat" if np.isnan(lat[row]) else "lon"
         raise table.error(row, f"the position has no {missing!r}. Give both numbers or neither.")
     return lat, lon
+
+
+def check_no_positions(table: Table) -> None:
+    """Positions under headings that we do not know must not be dropped unsaid."""
+    suspects = [
+        heading
+        for heading, sample in table.others.items()
+        if re.search("latitud|longitud|easting|northing|breite|länge", heading_key(heading))
+        or re.search(r"(?i)(?<![a-z])(lat|lon|lng)(?![a-z])", heading)
+        or (heading_key(heading) in ("x", "y") and re.search(r"\d[.,]\d{3}|\d{6}", sample))
+        or re.fullmatch(r"\D{0,9}\d+\.\d{3,}[,; ]+-?\d+\.\d{3,}\D?", sample)
+    ]
+    if suspects:
+        raise PlacebitsError(
+            f"{table.path}: if the positions are in {' and '.join(map(repr, suspects[:2]))}, give "
+            "them as WGS 84 degrees in two columns, 'lat' and 'lon'. If not, add those headings."
+        )
+
+
+def _degrees(table: Table, column: str, sides: str) -> Floats:
+    what = "a latitude" if column == "lat" else "a longitude"
+    degrees = table.numbers(column, partial(_angle, *sides.split("/")), what)
+    if sides in table.cells:
+        is_negative = [side[:1].lower() == sides[-1] for side in table.cells[sides]]
+        return np.where(is_negative, -np.abs(degrees), degrees)
+    return degrees
+
+
+def _angle(positive: str, negative: str, text: str) -> float:
+    """Degrees, from -33.5, 33.5 S, S 33° 30' or exiftool's 33 deg 30' 0" S."""
+    try:
+        return float(text)
+    except ValueError:
+        parts = ANGLE.fullmatch(" ".join(text.lower().split()))
+        if not parts or parts["before"] + parts["after"] not in ("", "-", positive, negative):
+            raise
+        if not re.search(r"[°ºa-zA-Z]", text):  # "45 12" is as likely a typing slip
+            raise
+    degrees, minutes, seconds = (
+        float(n or 0) for n in parts.group("degrees", "minutes", "seconds")
+    )
+    sign = -1 if parts["before"] + parts["after"] in ("-", negative) else 1
+    return sign * (degrees + minutes / 60 + seconds / 3600)

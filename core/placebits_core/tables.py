@@ -5,7 +5,7 @@ import io
 import math
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import islice
@@ -17,12 +17,11 @@ import numpy as np
 from placebits_core.arrays import Floats
 from placebits_core.errors import PlacebitsError
 from placebits_core.files import write_atomically
+from placebits_core.reading import folded, one_line, read_lines
 
 if TYPE_CHECKING:
     import polars as pl
 
-MAX_FILE_BYTES = 256_000_000
-MAX_LINES = 3_000_000
 MAX_HEADER_LINE = 50
 MAX_HEADER_CHARACTERS = 20_000
 SEPARATORS = ",;\t| "
@@ -54,53 +53,26 @@ class Table:
         """Names, where those that differ only in case or spacing take the first one's spelling."""
         first = dict.fromkeys(NO_VALUE, "")
         spelling = {
-            cell: first.setdefault(folded(cell), unicodedata.normalize("NFC", _one_line(cell)))
+            cell: first.setdefault(folded(cell), unicodedata.normalize("NFC", one_line(cell)))
             for cell in dict.fromkeys(self.text(column))
         }
         return [spelling[cell] for cell in self.text(column)]
 
-    def numbers(self, column: str) -> Floats:
+    def numbers(
+        self, column: str, read: Callable[[str], float] = float, what: str = "a plain number"
+    ) -> Floats:
         """Numbers, with NaN for blanks. A comma is the decimal mark where no cell has a point."""
         cells = self.text(column)
         mark = "." if any("." in cell for cell in cells) else ","
-        values = np.array([_number(cell, mark) for cell in cells])
+        values = np.array([_number(cell, mark, read) for cell in cells])
         for row in np.flatnonzero(~np.isfinite(values)):
             if cells[row].lower() not in NO_VALUE:
                 raise self.error(
                     row,
-                    f"{cells[row]!r:.60} in the column {self.headings[column]!r} is not a plain "
-                    "number. Write it like 12.5, with the same decimal mark in every row.",
+                    f"{cells[row]!r:.60} in the column {self.headings[column]!r} is not {what}. "
+                    "Write it like 12.5, with the same decimal mark in every row.",
                 )
         return values
-
-
-def folded(name: str) -> str:
-    """What is left of a name without letter case, spacing and the way its accents are stored."""
-    return _one_line(unicodedata.normalize("NFKC", name)).casefold()
-
-
-def read_file(path: Path, first_bytes: int | None = None) -> bytes:
-    """The bytes of a manifest or trace, or the first few."""
-    try:
-        if (size_bytes := path.stat().st_size) > MAX_FILE_BYTES:
-            raise PlacebitsError(f"{path} is over {MAX_FILE_BYTES // 10**6} MB. Split it up.")
-        with path.open("rb") as file:
-            return file.read(first_bytes or size_bytes)
-    except OSError as error:
-        raise PlacebitsError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-
-
-def read_lines(path: Path) -> Iterator[str]:
-    """The lines of a UTF-8 file, whatever its line ends, with or without a byte-order mark."""
-    data = read_file(path)
-    if max(data.count(b"\n"), data.count(b"\r")) > MAX_LINES:
-        raise PlacebitsError(f"{path} has over {MAX_LINES:,} lines. Split it up.")
-    try:
-        yield from io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise PlacebitsError(
-            f"{path} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, as 'CSV UTF-8')."
-        ) from error
 
 
 def read_table(path: Path, wanted: Headings, required: Sequence[Sequence[str]]) -> Table:
@@ -135,14 +107,9 @@ def write_csv(frame: "pl.DataFrame", path: Path) -> None:
     write_atomically(path, file.getvalue())
 
 
-def _one_line(text: str) -> str:
-    """Text with single spaces, and nothing that a terminal would act on."""
-    return " ".join(re.sub(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f]", "", text).split())
-
-
-def _number(cell: str, decimal_mark: str) -> float:
+def _number(cell: str, decimal_mark: str, read: Callable[[str], float]) -> float:
     try:
-        return float(cell.replace(decimal_mark, ".").replace("−", "-"))
+        return read(cell.replace(decimal_mark, ".").replace("−", "-")) if cell else math.nan
     except ValueError:
         return math.nan
 
@@ -201,7 +168,10 @@ def _rows(
     path: Path, header_line: int, separator: str, header: list[str]
 ) -> Iterator[tuple[int, list[str]]]:
     """The rows that hold data, each with the line that it starts on, as wide as the header."""
-    lines = (text.replace("\0", "") for text in islice(read_lines(path), header_line, None))
+    lines = (
+        text.replace("\0", "").replace("\ufeff", "")
+        for text in islice(read_lines(path), header_line, None)
+    )
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     has_data = re.compile(r"\w").search
     line = header_line + 1
@@ -212,8 +182,9 @@ def _rows(
                     f"{path}, line {line}: the row has {len(row)} cells and the header "
                     f"{len(header)}. Put double quotes around a value that holds {separator!r}."
                 )
+            is_comment = len(row) == 1 and row[0].startswith("# ")
             # Files joined end to end repeat their header.
-            if has_data("".join(row)) and row != header:
+            if has_data("".join(row)) and row != header and not is_comment:
                 yield line, row + [""] * (len(header) - len(row))
             line = header_line + reader.line_num + 1
     except csv.Error as error:

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from placebits_core import tables
+from placebits_core import reading
 from placebits_core.errors import PlacebitsError
 from placebits_core.tables import read_table, write_csv
 
@@ -82,7 +82,7 @@ def test_other_encodings_are_refused_not_guessed(table_of, encoding):
 
 @pytest.mark.parametrize("limit", ["MAX_FILE_BYTES", "MAX_LINES"])
 def test_limits(table_of, monkeypatch, limit):
-    monkeypatch.setattr(tables, limit, 2)
+    monkeypatch.setattr(reading, limit, 2)
     with pytest.raises(PlacebitsError, match="Split it up"):
         table_of(CLEAN)
 

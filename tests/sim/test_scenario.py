@@ -46,7 +46,7 @@ def test_quantities(dimension, written, value):
         ("    query_intervall: 5 s", "line 5: .*Did you mean 'query_interval'"),
         ("    query_interval: 5", "line 5: .*needs a unit"),
         ("    query_interval: 5 kB", "line 5: .*wrong unit"),
-        ("    query_interval: 1,5 s", "line 5: .*not a number and a unit"),
+        ("    query_interval: 1,500 s", "line 5: .*not a number and a unit"),
         ("    query_interval: -5 s", "line 5: .*below zero"),
         ("    query_interval: 0 s", "line 5: .*greater than 0"),
         ("    query_interval: 1e999 s", "line 5: .*out of all range"),

@@ -44,7 +44,7 @@ def test_counts_and_clock_times_are_from_the_start():
         (["", "01/02/2024 10:00"], 1, "day or its month first"),
         (["13/02/2024", "02/13/2024"], 1, "cannot have its day first"),
         (["2024-03-15 10:00", "2024-02-30 10:00"], 1, "not a date"),
-        (["2024-03-15 10:00 IST"], 0, "not a date"),
+        (["2024-03-15 10:00 IST"], 0, "zone that is unknown or not unique"),
         (["2024-03-15 10:00", "12"], 1, "not a date"),
         (["12", "2024-03-15 10:00"], 1, "not a number"),
     ],

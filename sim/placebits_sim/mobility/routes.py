@@ -123,6 +123,8 @@ def _check_near(fleet: Fleet, traces: list[Trace], sights: Sights) -> None:
     far = [trace.name for trace, m in zip(traces, closest_m, strict=True) if m > NEAR_M]
     cure = "Set 'relocate: true' to move them onto its area."
     if len(far) == len(traces):
+        if sights.least_distance_m(traces[0].lon, traces[0].lat) < NEAR_M:
+            cure = "Their latitudes and longitudes look swapped: exchange them."
         raise PlacebitsError(
             f"The traces of fleet {fleet.name!r}, such as {fleet.trace_files[0]}, never come "
             f"within {min(closest_m) / 1000:,.0f} km of the index's query photos. {cure}"

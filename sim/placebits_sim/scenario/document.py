@@ -4,6 +4,7 @@ The schema knows what each key takes, so it reads the text. YAML would take 010 
 named "no" for false.
 """
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -11,12 +12,17 @@ from typing import Any, Self
 import yaml
 
 from placebits_core.errors import PlacebitsError
-from placebits_core.tables import read_file
+from placebits_core.reading import folded, read_file
 
 MAX_BYTES, MAX_DEPTH, MAX_VALUES = 1_000_000, 20, 100_000
 MERGE, NULL = "tag:yaml.org,2002:merge", "tag:yaml.org,2002:null"
 
 Keys = tuple[str | int, ...]
+
+
+def keyword(written: str) -> str:
+    """'Query interval', 'query-interval' and 'query_interval' are one key, or one choice."""
+    return re.sub("[ -]", "_", folded(written))
 
 
 class Argument(str):
@@ -48,7 +54,10 @@ class Document:
             document.values = root and document._unfold(root, ())
         except yaml.MarkedYAMLError as error:
             line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-            raise PlacebitsError(f"{name}{line}: this is not YAML: {error.problem}.") from None
+            raise PlacebitsError(
+                f"{name}{line}: this is not YAML: {error.problem}. Indent with spaces, put a space "
+                "after each key's colon, and put 'single quotes' around a value with * : or \\."
+            ) from None
         except yaml.YAMLError:
             raise PlacebitsError(f"{name} is not text. Save it as UTF-8.") from None
         return document
@@ -78,7 +87,7 @@ class Document:
             where = f"{self.name}, line {key.start_mark.line + 1}"
             if not isinstance(key, yaml.ScalarNode):
                 raise PlacebitsError(f"{where}: a key must be a word.")
-            if key.value in own:
+            if (word := keyword(key.value)) in own:
                 raise PlacebitsError(f"{where}: {key.value!r} is given twice. Delete one.")
             if key.tag == MERGE:
                 # Under a key of its own, each merge counts towards the limits.
@@ -88,7 +97,7 @@ class Document:
                         raise PlacebitsError(f"{where}: '<<' takes an alias of keys and values.")
                     merged = source | merged
             else:
-                own[key.value] = self._child(key, value, (*keys, key.value))
+                own[word] = self._child(key, value, (*keys, word))
         return merged | own
 
     def _child(self, marker: yaml.Node, node: yaml.Node, keys: Keys) -> Any:

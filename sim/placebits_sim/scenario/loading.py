@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from placebits_core.errors import PlacebitsError, unknown_name
-from placebits_sim.scenario.document import MAX_DEPTH, Argument, Document, Keys
+from placebits_sim.scenario.document import MAX_DEPTH, Argument, Document, Keys, keyword
 from placebits_sim.scenario.schema import Fleet, Scenario
 
 SCENARIO_KEYS = [str(field.alias) for field in Scenario.model_fields.values()]
@@ -30,6 +30,7 @@ def _apply(document: Document, override: str) -> None:
     steps = key.strip().replace("[", ".").replace("]", "").split(".")
     if not (equals and all(steps) and len(steps) <= MAX_DEPTH):
         raise PlacebitsError(f"{origin}: write KEY=VALUE, as in fleets.tourists.phones=500.")
+    steps[0] = keyword(steps[0])
     if steps[0] in FLEET_KEYS:
         steps = ["fleets", "*", *steps]
     try:
@@ -47,7 +48,7 @@ def _apply(document: Document, override: str) -> None:
 def _slots(holder: Any, steps: list[str], keys: Keys) -> Iterator[tuple[Any, Keys]]:
     """The places that dotted steps lead to, made on the way where the file left them out."""
     step, *rest = steps
-    for key in _items(holder, step) if isinstance(holder, list) else [step]:
+    for key in _items(holder, step) if isinstance(holder, list) else [keyword(step)]:
         if not rest:
             yield holder, (*keys, key)
             continue

@@ -2,8 +2,9 @@
 
 import glob
 import re
+from enum import Enum
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args, get_origin
 
 from pydantic import (
     BaseModel,
@@ -12,13 +13,15 @@ from pydantic import (
     ValidationInfo,
     ValidatorFunctionWrapHandler,
     WrapValidator,
+    field_validator,
     model_validator,
 )
 from pydantic_core import ErrorDetails
 
 import placebits_scenarios
 from placebits_core.errors import PlacebitsError, unknown_name
-from placebits_sim.scenario.document import Argument, Document
+from placebits_core.reading import Locator
+from placebits_sim.scenario.document import Argument, Document, keyword
 
 SHIPPED = Path(placebits_scenarios.__file__).parent
 UNIT_SUFFIX = r"_(bytes_per_s|m_per_s|s|m|w|hz|mah|v|bytes)$"
@@ -69,6 +72,14 @@ class Section(BaseModel):
                 raise BadKeyError(unknown_name("key", key, known), key)
         return values
 
+    @field_validator("*", mode="before")
+    @classmethod
+    def _choice_in_any_spelling(cls, written: Any, info: ValidationInfo) -> Any:
+        kind: Any = cls.model_fields[str(info.field_name)].annotation
+        is_enum = isinstance(kind, type) and issubclass(kind, Enum)
+        choices = get_args(kind) if get_origin(kind) is Literal else kind if is_enum else ()
+        return next((c for c in choices if keyword(c) == keyword(str(written))), written)
+
     @classmethod
     def _expanded(cls, written: Any, info: ValidationInfo) -> Any:
         return written
@@ -88,7 +99,7 @@ class Profile(Section):
 
     @classmethod
     def load(cls, name: str | Path, folder: Path = Path(), bases: int = 0) -> Self:
-        path = folder / Path(name).expanduser()
+        path = _located(name, folder)
         if str(name).lower() in cls.shipped():
             path = SHIPPED / cls.shelf / f"{str(name).lower()}.yaml"
         elif not path.is_file():
@@ -131,11 +142,15 @@ def _folder_of(written: object, info: ValidationInfo) -> Path:
     return info.context["folder"] if info.context and not isinstance(written, Argument) else Path()
 
 
+def _located(written: str | Path, folder: Path) -> Path:
+    return Path(Locator(folder.resolve()).locate(str(written)))
+
+
 def _existing(written: Any, as_path: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Path:
     path: Path = as_path(written)
     if not info.context:  # a stored scenario still opens once its files have gone
         return path
-    found = (_folder_of(written, info) / path.expanduser()).resolve()
+    found = _located(path, _folder_of(written, info)).resolve()
     if not found.exists():
         start = "current folder" if isinstance(written, Argument) else "file that has it"
         raise ValueError(f"There is no {found}. The path is relative to the {start}.")
@@ -150,13 +165,23 @@ def _matching(written: Any, as_paths: ValidatorFunctionWrapHandler, info: Valida
     return [
         file
         for text, pattern in zip(listed, patterns, strict=True)
-        for file in _files(_folder_of(text, info).resolve(), pattern.expanduser())
+        for file in _files(_folder_of(text, info).resolve(), pattern)
     ]
 
 
 def _files(folder: Path, pattern: Path) -> list[Path]:
-    names = glob.glob(str(pattern), root_dir=folder, recursive=True)  # noqa: PTH207
-    found = [folder / pattern] if (folder / pattern).is_file() else map(folder.joinpath, names)
+    """A file, a folder's files, or those that match a pattern, whose name is in any case."""
+    if (path := _located(pattern, folder)).is_file():
+        return [path.resolve()]
+    if path.is_dir():
+        folder, pattern = path, Path("*")
+    pattern = Path(str(pattern).replace("\\", "/")).expanduser()
+    # Devices write WALK.GPX, which *.gpx must not pass over.
+    name = re.sub(
+        r"(\[.*?\])|[a-zA-Z]", lambda m: m[1] or f"[{m[0]}{m[0].swapcase()}]", pattern.name
+    )
+    names = glob.glob(str(pattern.parent / name), root_dir=folder, recursive=True)  # noqa: PTH207
+    found = map(folder.joinpath, names)
     if not (files := sorted(path.resolve() for path in found if path.is_file())):
         raise ValueError(f"No file matches {folder / pattern}. Give files, as in walks/*.gpx.")
     return files
@@ -170,10 +195,14 @@ def _in_words(error: ErrorDetails, document: Document) -> str:
     keys, cause = error["loc"], error.get("ctx", {}).get("error")
     if isinstance(cause, BadKeyError):
         keys += cause.keys
-    if cause:
+    if error["input"] is None:
+        message = "this key has no value. Give one, or delete the line."
+    elif cause:
         message = str(cause)
     elif error["type"] == "missing":
         message = "this key is required. Add it."
+    elif error["type"] == "list_type":
+        message = "expected a list. Start each of its items with '- '."
     elif error["type"] == "model_type":
         message = f"expected keys and values, not {error['input']!r:.60}."
     else:

@@ -17,7 +17,8 @@ class Dimension:
     any_case: bool = False  # false where case tells bits from bytes, or milli from mega
 
     def parse(self, written: object) -> float:
-        match = re.match(QUANTITY, str(written)[:100])
+        # A comma before three digits may be a thousands separator, and is left to be refused.
+        match = re.match(QUANTITY, re.sub(r"(?<=\d),(?!\d{3}(?!\d))", ".", str(written)[:100]))
         if not match:
             raise ValueError(
                 f"{written!r:.60} is not a number and a unit. Write it like {self.example}."

@@ -43,6 +43,7 @@ def clean(recording: Recording, speed_m_per_s: float, longest_pause_s: float) ->
     counts = {
         f"points timed by distance, or at {speed_m_per_s:g} m/s": np.sum(~timed),
         "points dropped for repeating a time": len(order) - len(distinct),
+        "positions not on Earth dropped": np.sum(impossible(recording.lat, recording.lon)),
         "wild fixes dropped": len(distinct) - len(kept),
     }
     repairs = tuple(f"{what}: {count}" for what, count in counts.items() if count)

@@ -8,13 +8,17 @@ import numpy as np
 
 from placebits_core.arrays import Floats
 from placebits_core.coordinates import POSITION_HEADINGS, read_positions
+from placebits_core.reading import folded
 from placebits_core.tables import Headings, Table, heading_key, read_table
 from placebits_sim.traces.plane import from_plane
-from placebits_sim.traces.times import EARLIEST_DATE_S, TimeError, seconds_of
+from placebits_sim.traces.times import TimeError, seconds_of
 from placebits_sim.traces.trace import Recording, TraceError
 
 MOVERS = ["mover", "phone", "device", "vehicle", "veh", "taxi", "cab", "bus", "car", "user"]
 MOVERS += ["person", "agent", "node", "track", "trace", "trajectory", "traj", "trip"]
+UNITS = {"ms": 1e-3, "millis": 1e-3, "milliseconds": 1e-3, "us": 1e-6, "μs": 1e-6, "ns": 1e-9}
+UNITS |= {"microseconds": 1e-6, "nanoseconds": 1e-9, "min": 60, "minutes": 60, "hours": 3600}
+UNITS |= {"h": 3600}
 HEADINGS: Headings = {
     **POSITION_HEADINGS,
     "x": ("x", "xm", "easting", "vehiclex"),
@@ -23,13 +27,14 @@ HEADINGS: Headings = {
         *("timestamp", "datetime", "time", "times", "timeutc", "utctime", "timestamputc", "utc"),
         *("datetimeutc", "gpstime", "localtime", "recordedat", "recordedattime", "timesteptime"),
         *("unixtime", "epoch", "epochs", "timestamps", "seconds", "elapsed", "elapseds", "t", "ts"),
-        *("timems", "timestampms", "epochms", "elapsedms", "tms"),
+        *("sec", "secs", "secondselapsed", "elapsedtime", "createdat"),
+        *(name + unit for name in ("time", "timestamp", "epoch", "elapsed", "t") for unit in UNITS),
     ),
     "date": ("date", "utcdate", "localdate"),
     "mover": (*(f"{mover}id" for mover in MOVERS), *MOVERS, "trackfid", "uid", "mmsi"),
     "id": ("id", "name"),
 }
-SECONDS_IN_UNIT = {"ms": 0.001, "min": 60.0, "minutes": 60.0, "h": 3600.0, "hours": 3600.0}
+HHMMSS = re.compile(r"([01]\d|2[0-3])([0-5]\d){2}")
 
 
 def read(path: Path) -> list[Recording]:
@@ -70,7 +75,8 @@ def _check_one_mover(table: Table, time_s: Floats) -> None:
 def _check_untimed(table: Table) -> None:
     """Times under a heading that we do not know must not give way to the stated speed unsaid."""
     for heading, sample in table.others.items():
-        if "time" in heading.lower() or re.search(r"\d:\d\d|^\s*1\d{9}(\d{3})?\b", sample):
+        is_named_so = re.search("time|elapsed|^(second|minute|hour)", heading_key(heading))
+        if is_named_so or re.search(r"\d:\d\d|^\s*1\d{9}(\d{3})?\b", sample):
             raise TraceError(
                 f"if {heading!r} holds the times, rename it 'time'. If not, delete it."
             )
@@ -80,17 +86,26 @@ def _times(table: Table) -> Floats:
     if "time" not in table.cells:
         _check_untimed(table)
     texts = table.text("time" if "time" in table.cells else "date")
-    if {"date", "time"} <= table.cells.keys():
-        if all(re.fullmatch(r"([01]\d|2[0-3])([0-5]\d){2}", time) for time in texts):
-            texts = [f"{time[:2]}:{time[2:4]}:{time[4:]}" for time in texts]  # a logger's HHMMSS
+    is_dated = {"date", "time"} <= table.cells.keys()
+    unit_s = _unit_s(table.headings.get("time", ""))
+    # A logger writes 09:00:05 as 090005, and a spreadsheet then drops the zero.
+    clocks = [text.zfill(6) for text in texts] if is_dated else texts
+    if not unit_s and "time" in table.cells and any(texts) and all(map(HHMMSS.fullmatch, clocks)):
+        texts = [f"{clock[:2]}:{clock[2:4]}:{clock[4:]}" for clock in clocks]
+    if is_dated:
         texts = [
-            f"{date} {time}".strip() if re.match(r"\d\d?:", time) else time
+            f"{date.removesuffix(' 00:00:00')} {time}".strip()
+            if re.match(r"\d\d?:", time)
+            else time
             for date, time in zip(table.text("date"), texts, strict=True)
         ]
     try:
-        time_s = seconds_of(texts)
+        return seconds_of(texts, unit_s)
     except TimeError as error:
         raise table.error(error.row, str(error)) from error
-    unit = re.search(r"(ms|min|minutes|\bh|hours)\W*$", table.headings.get("time", "").lower())
-    counts_from_start = not np.any(time_s > EARLIEST_DATE_S) and not any(":" in t for t in texts)
-    return time_s * SECONDS_IN_UNIT[unit[1]] if unit and counts_from_start else time_s
+
+
+def _unit_s(heading: str) -> float | None:
+    """The unit that a heading such as 'time_ms', 'timeMs' or 'time (min)' states."""
+    unit = re.search(r"(?:[\W_]|time|stamp|epoch|elapsed|^t)+([^\W_]+)\W*$", folded(heading)[-40:])
+    return UNITS.get(unit[1]) if unit else None

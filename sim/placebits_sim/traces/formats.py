@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from placebits_core.errors import PlacebitsError
-from placebits_core.tables import read_file
+from placebits_core.reading import read_file
 from placebits_sim.traces import (
     cabs,
     delimited,
@@ -51,7 +51,7 @@ FORMATS = (
     Format("GeoLife PLT", rb"(?i)\A\s*Geolife trajectory", geolife.read),
     Format("Norway HSDPA", rb"\A\s*\d{9,10}[ \t]+\d+[ \t]", norway.read),
     Format("cab trace", rb"\A\s*(-?\d+\.\d+[ \t]+){2}[01][ \t]+\d{9,10}\b", cabs.read),
-    Format("CSV", rb"\A\s*+(?![<\[]|PK\x03|\x1f\x8b)", delimited.read),
+    Format("CSV", rb"\A\s*+(?!<|\[\s*[\[{]|PK\x03|\x1f\x8b)", delimited.read),
 )
 
 
@@ -88,7 +88,7 @@ def _format_of(path: Path) -> Format:
             return known
     raise TraceError(
         f"this is none of: {', '.join(known.name for known in FORMATS)}. "
-        "Unpack a KMZ, ZIP or gzip file first, and save a workbook as CSV."
+        "Unpack an archive, unless its name ends in .gz or .kmz, and save a workbook as CSV."
     )
 
 

@@ -17,10 +17,37 @@ SPREADSHEET_DAYS_IN_1970 = 25_569
 SPREADSHEET_DAYS_IN_2100 = 73_051
 ZONE_HOURS = {"WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9}
 ZONE_HOURS |= {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+ZONE_HOURS |= {
+    "MSK": 3,
+    "HKT": 8,
+    "SGT": 8,
+    "KST": 9,
+    "AEST": 10,
+    "AEDT": 11,
+    "NZST": 12,
+    "NZDT": 13,
+}
 DAY_AND_MONTH = re.compile(r"(?<![\d:/.-])(\d\d?)([/.-])(\d\d?)\2\d{2,4}(?![\d:])")
 MINUTES_AND_SECONDS = re.compile(r"(?<=\d):([0-5]\d)(?::([0-5]\d|60)([.,]\d+)?)?")
 COUNT = re.compile(r"[+-]?(\d{1,20}([.,]\d*)?|[.,]\d+)([eE][+-]?\d\d?)?")
-COMPACT_DATE = re.compile(r"(19|20)\d{12}")
+COMPACT_DATE = re.compile(r"(19|20)\d{12}(\d{3})?")
+# Spellings that dateutil refuses or misreads, with ones that it takes.
+RESPELLINGS = {
+    re.compile(r"^(\d{4})[:年](\d\d?)[:月](\d\d?)日?"): r"\1-\2-\3 ",  # EXIF; Chinese and Japanese
+    re.compile(r"^(\d{8})(\d{6})(\d{3})$"): r"\1T\2.\3",
+    re.compile(r"^([^:]*\d)[ _T](\d\d?)[.-](\d\d)[.-](\d\d)$"): r"\1 \2:\3:\4",
+    re.compile(r"([AP])\. ?M\."): r"\1M",
+    re.compile(r"([+-]\d\d:?\d\d) ?(\[.*\]|[A-Z]+)$"): r"\1",  # Java and Go add the zone's name
+    re.compile(r"(GMT|UTC)(?=[+-])|\(.*\)"): "",  # dateutil takes GMT+2 to be west
+}
+# What is wrong with a column whose first time is spelt so.
+DOUBTFUL = {
+    re.compile(r"\d([.,]\d{1,5})?E\+(09|1\d)"): "was rounded by a spreadsheet",
+    re.compile(r"\d\d:\d\d[.,]\d"): "has lost its hour in a spreadsheet",
+    re.compile(r"0?0:00"): "could start a count of minutes or of seconds",
+    re.compile(r"(\d\d-\d\d-[0-3]\d|\d{6})[ T].*"): "could have its day or its year first",
+}
+LONGEST_TIME = 100  # characters
 
 
 class TimeError(TraceError):
@@ -31,14 +58,18 @@ class TimeError(TraceError):
         self.row = row
 
 
-def seconds_of(texts: Sequence[str]) -> Floats:
+def seconds_of(texts: Sequence[str], unit_s: float | None = None) -> Floats:
     """A column of times, with NaN for blanks. The whole column settles how each is to be read."""
     rows = [row for row, text in enumerate(texts) if text.lower() not in NO_VALUE]
     seconds = np.full(len(texts), np.nan)
     if rows:
         given = {row: texts[row] for row in rows}
-        counts = COUNT.fullmatch(texts[rows[0]]) and not COMPACT_DATE.fullmatch(texts[rows[0]])
-        seconds[rows] = _from_counts(given) if counts else _from_dates(given)
+        first = texts[rows[0]]
+        for spelling, problem in DOUBTFUL.items():
+            if spelling.fullmatch(first):
+                raise TimeError(rows[0], first, problem)
+        is_count = COUNT.fullmatch(first) and not COMPACT_DATE.fullmatch(first)
+        seconds[rows] = _from_counts(given, unit_s) if is_count else _from_dates(given)
     return seconds
 
 
@@ -48,16 +79,20 @@ def recording_of(name: str, points: Sequence[TextPoint]) -> Recording:
     return Recording(name, seconds_of([point[0] for point in points]), lat, lon)
 
 
-def _from_counts(texts: dict[int, str]) -> Floats:
-    """Seconds; or milli-, micro- or nanoseconds since 1970; or a spreadsheet's days."""
+def _from_counts(texts: dict[int, str], unit_s: float | None) -> Floats:
+    """With no stated unit: seconds; milli-, micro- or nanoseconds since 1970; or days."""
     for row, text in texts.items():
         if not COUNT.fullmatch(text):
             raise TimeError(row, text, "is not a number, as the first is")
     counts: Floats = np.array([float(text.replace(",", ".")) for text in texts.values()])
+    if unit_s:
+        return counts * unit_s
     steps = np.diff(np.unique(counts))
-    in_days = counts.min() > SPREADSHEET_DAYS_IN_1970 and counts.max() < SPREADSHEET_DAYS_IN_2100
-    if in_days and len(steps) and np.median(steps) < 0.009:  # as seconds, over 100 fixes in each
-        counts = np.round((counts - SPREADSHEET_DAYS_IN_1970) * DAY_S, 3)
+    if len(steps) and np.median(steps) < 0.009:  # as seconds, over 100 fixes in each
+        if counts.min() > SPREADSHEET_DAYS_IN_1970 and counts.max() < SPREADSHEET_DAYS_IN_2100:
+            return np.round((counts - SPREADSHEET_DAYS_IN_1970) * DAY_S, 3)
+        if counts.max() < 1:  # a spreadsheet's time of day
+            return np.round(counts * DAY_S, 3)
     counts /= 1000.0 ** np.searchsorted([1e11, 1e14, 1e17], counts)
     return counts
 
@@ -71,7 +106,9 @@ def _from_dates(texts: dict[int, str]) -> Floats:
     for n, (row, text) in enumerate(texts.items()):
         try:
             seconds[n] = _spelt_out_s(text, day_first)
-        except (ValueError, OverflowError) as error:
+        except KeyError as error:
+            raise TimeError(row, text, "names a zone that is unknown or not unique") from error
+        except (ValueError, ArithmeticError) as error:
             raise TimeError(row, text, "is not a date and time that can be read") from error
     only_clock_times = np.abs(seconds).max() < 2 * DAY_S
     return np.unwrap(seconds, period=DAY_S) if only_clock_times else seconds
@@ -98,7 +135,11 @@ def _day_comes_first(texts: dict[int, str]) -> bool:
 
 
 def _spelt_out_s(text: str, day_first: bool) -> float:
-    text = re.sub(r"^(\d{4}):(\d\d):(\d\d)", r"\1-\2-\3", text)  # as in EXIF
+    if len(text) > LONGEST_TIME:
+        raise ValueError("too long for a date")
+    text = text.upper()
+    for spelling, plain in RESPELLINGS.items():
+        text = spelling.sub(plain, text)
     # dateutil is slow, so it is given only the date and hour, which many rows share.
     clock = MINUTES_AND_SECONDS.search(text)
     if clock is None:
@@ -113,9 +154,6 @@ def _spelt_out_s(text: str, day_first: bool) -> float:
 def _parsed_s(text: str, day_first: bool) -> float:
     from dateutil import parser
 
-    if len(text) > 100:
-        raise ValueError("too long for a date")
-    text = re.sub(r"(GMT|UTC)(?=[+-])|\(.*\)", "", text)  # dateutil takes GMT+2 to be west
     day_first = day_first and bool(DAY_AND_MONTH.search(text))  # or 2024-03-04 would be April
     return _epoch_s(
         parser.parse(text, default=datetime(1970, 1, 1), dayfirst=day_first, tzinfos=_offset_s)
@@ -124,6 +162,4 @@ def _parsed_s(text: str, day_first: bool) -> float:
 
 def _offset_s(zone: str | None, offset_s: int | None) -> int:
     """Named zones come from here, so that the machine's own zone never matters."""
-    if offset_s is None and zone and zone not in ZONE_HOURS:
-        raise ValueError("unknown time zone")
-    return ZONE_HOURS.get(zone or "", 0) * 3600 if offset_s is None else offset_s
+    return (ZONE_HOURS[zone] * 3600 if zone else 0) if offset_s is None else offset_s

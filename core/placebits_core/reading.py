@@ -1,0 +1,121 @@
+"""Opening users' files: finding them by paths written elsewhere, and reading a bounded amount."""
+# ruff: noqa: PTH111, PTH118, PTH208
+
+import gzip
+import io
+import os
+import re
+import unicodedata
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path, PureWindowsPath
+from typing import IO
+
+from placebits_core.errors import PlacebitsError
+
+MAX_FILE_BYTES = 256_000_000
+MAX_LINES = 3_000_000
+MAX_PATH_PARTS = 100
+UNSEEN = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\u200b\ufeff]")
+
+
+def one_line(text: str) -> str:
+    """Text with single spaces, and nothing that is invisible or that a terminal would act on."""
+    return " ".join(UNSEEN.sub("", text).split())
+
+
+def folded(name: str) -> str:
+    """What is left of a name without letter case, spacing and the way its accents are stored."""
+    return one_line(unicodedata.normalize("NFKC", name)).casefold()
+
+
+def read_file(path: Path, first_bytes: int | None = None) -> bytes:
+    """The bytes of a manifest or trace, or the first few. A .gz or .kmz file is unpacked."""
+    too_big = PlacebitsError(f"{path} holds over {MAX_FILE_BYTES // 10**6} MB. Split it up.")
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise too_big
+        with _opened(path) as file:
+            data = file.read(first_bytes or MAX_FILE_BYTES + 1)
+    except (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise PlacebitsError(f"Cannot unpack {path} ({error}). Export it again.") from error
+    except OSError as error:
+        raise PlacebitsError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    if len(data) > MAX_FILE_BYTES:
+        raise too_big
+    return data
+
+
+def read_lines(path: Path) -> Iterator[str]:
+    """The lines of a UTF-8 file, whatever its line ends, with or without a byte-order mark."""
+    data = read_file(path)
+    if max(data.count(b"\n"), data.count(b"\r")) > MAX_LINES:
+        raise PlacebitsError(f"{path} has over {MAX_LINES:,} lines. Split it up.")
+    try:
+        yield from io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise PlacebitsError(
+            f"{path} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, as 'CSV UTF-8')."
+        ) from error
+
+
+def _opened(path: Path) -> IO[bytes] | gzip.GzipFile:
+    match path.suffix.lower():
+        case ".gz":
+            return gzip.open(path)
+        case ".kmz":
+            with zipfile.ZipFile(path) as archive:
+                for entry in archive.infolist():
+                    # KMZ allows no other compression, and zipfile cannot bound what others yield.
+                    plain = entry.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+                    if plain and entry.filename.lower().endswith(".kml"):
+                        return archive.open(entry)
+            raise zipfile.BadZipFile("no KML file is in it")
+    return path.open("rb")
+
+
+class Locator:
+    """Finds the files that paths relative to a folder mean, though written on another system.
+
+    It works on strings and lists each folder once, since a manifest may have a million rows.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = str(folder)
+        self._listings: dict[str, dict[str, str]] = {}
+        self._folders: dict[str, str | None] = {}
+
+    def locate(self, written: str) -> str:
+        """The file's absolute path or, if there is no such file, where it was expected."""
+        written = written.strip('"').replace("\\", "/")  # Windows' "Copy as path" adds quotes
+        expected = os.path.normpath(os.path.join(self._folder, os.path.expanduser(written)))
+        if found := self._existing(expected):
+            return found
+        if written[1:2] == ":" or written.startswith("//"):  # the files have moved along with it
+            parts = PureWindowsPath(written).parts
+            for start in range(1, len(parts)):
+                if found := self._existing(os.path.join(self._folder, *parts[start:])):
+                    return found
+        return expected
+
+    def _existing(self, path: str) -> str | None:
+        """Windows and macOS take a name in any letter case, and store accents differently."""
+        if os.path.lexists(path):
+            return path
+        if path.count(os.sep) > MAX_PATH_PARTS:
+            return None
+        above, name = os.path.split(path)
+        if above not in self._folders:
+            self._folders[above] = self._existing(above) if name else None
+        folder = self._folders[above]
+        actual = folder and self._listing(folder).get(folded(name))
+        return os.path.join(folder, actual) if folder and actual else None
+
+    def _listing(self, folder: str) -> dict[str, str]:
+        if folder not in self._listings:
+            try:
+                self._listings[folder] = {folded(name): name for name in sorted(os.listdir(folder))}
+            except (OSError, ValueError):
+                self._listings[folder] = {}
+        return self._listings[folder]
