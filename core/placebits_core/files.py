@@ -27,6 +27,8 @@ def write_atomically(path: Path, data: bytes) -> None:
     try:
         draft.write_bytes(data)
         draft.replace(path)
+    except OSError as failure:  # a full disk names no file, and the draft's name tells nothing
+        raise OSError(failure.errno, failure.strerror, str(path)) from None
     finally:
         draft.unlink(missing_ok=True)
 

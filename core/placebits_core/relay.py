@@ -12,6 +12,7 @@ from concurrent.futures import BrokenExecutor, wait
 from dataclasses import dataclass
 from functools import cache, partial
 from importlib.metadata import version
+from multiprocessing.util import Finalize
 from pathlib import Path
 
 import cloudpickle
@@ -65,8 +66,7 @@ class Parcel:
                     f"cannot read {place}. Put photos, indexes and scenarios on a file system "
                     "that every machine shares, under the same path"
                 )
-        # A daemon may have no children, lest they be orphaned. Ours end with their parent.
-        multiprocessing.current_process().daemon = False
+        _allow_children()
         for _ in range(ATTEMPTS):
             try:
                 return self._attempt()
@@ -85,6 +85,18 @@ class Parcel:
                 process.abandon()
                 raise _unfit(f"gave up a task, since {self.terms.sign} has gone")
         return future.result()
+
+
+@cache
+def _allow_children() -> None:
+    """A Dask worker is a daemon, which may have none, and would wait for them at its exit."""
+    multiprocessing.current_process().daemon = False
+    Finalize(None, _end_children, exitpriority=0)
+
+
+def _end_children() -> None:
+    for child in multiprocessing.active_children():
+        child.terminate()
 
 
 def _unpack_and_run(job: bytes) -> bytes:

@@ -21,7 +21,7 @@ def demo(
     """
     from placebits.demonstration import RUN, run_demo
     from placebits_sim.city import CitySettings
-    from placebits_sim.simulation.simulate import REPORT
+    from placebits_sim.outputs import REPORT
 
     run, report = run_demo(out, CitySettings()), out / RUN / REPORT
     if as_json:

@@ -1,5 +1,6 @@
 """The `placebits` command."""
 
+import signal
 import sys
 
 import typer
@@ -50,6 +51,7 @@ app.add_typer(serve, name="serve")
 
 
 def main() -> None:
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # tidily, as Ctrl-C
     try:
         app()
     except PlacebitsError as mistake:

@@ -80,6 +80,7 @@ def simulate(
     Example: placebits simulate tourists.yaml --set phones=5000 --out big.run
     """
     os.environ.update(LEAN_LIBRARIES | dict(os.environ))
+    from placebits_sim.outputs import REPORT
     from placebits_sim.scenario import load_scenario
     from placebits_sim.scenario_shelf import find_scenario
     from placebits_sim.simulation import simulate as simulation
@@ -90,7 +91,7 @@ def simulate(
     if as_json:
         return print_json(run.summary())
     print_fleets(run)
-    return print(f"Report: {out / simulation.REPORT}")
+    return print(f"Report: {out / REPORT}")
 
 
 def print_fleets(run: "Run") -> None:

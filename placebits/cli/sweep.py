@@ -25,6 +25,7 @@ def sweep(
 
     Example: placebits sweep tourists --vary "query_interval=10 s,1 min,5 min" --out intervals
     """
+    from placebits_sim.outputs import REPORT
     from placebits_sim.report.measures import GENERATED
     from placebits_sim.report.sweep import table
     from placebits_sim.sweep.plan import parse_axes
@@ -39,4 +40,4 @@ def sweep(
     print_table(main_figures.header, main_figures.rows, main_figures.text)
     if result.generated:
         print(GENERATED)
-    return print(f"Report: {out / 'report.html'}. {main_figures.caption}")
+    return print(f"Report: {out / REPORT}. {main_figures.caption}")

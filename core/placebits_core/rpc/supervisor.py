@@ -19,7 +19,7 @@ from placebits_core.rpc.logs import log, log_as_json
 from placebits_core.rpc.metrics import Tally
 from placebits_core.rpc.scraping import exposing
 from placebits_core.rpc.worker import GRACE_S, Service, Worker, metrics_of
-from placebits_core.workers import WORKER_ENVIRONMENT
+from placebits_core.workers import WORKER_ENVIRONMENT, children_deaf_to_ctrl_c
 
 RESTART_PAUSE_S = 1.0  # before replacing a worker that never got as far as serving
 
@@ -64,7 +64,8 @@ class _Member:
         spawn = multiprocessing.get_context("spawn")  # gRPC does not survive a fork
         self._reports, report = spawn.Pipe(duplex=False)
         self.process = spawn.Process(target=worker.run, args=(number, report), daemon=True)
-        self.process.start()
+        with children_deaf_to_ctrl_c():
+            self.process.start()
         report.close()
 
     def failure_to_start(self) -> str | None:

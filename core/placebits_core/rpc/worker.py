@@ -4,6 +4,7 @@ import asyncio
 import gc
 import multiprocessing
 import os
+import shutil
 import signal
 import sys
 import time
@@ -68,13 +69,15 @@ class Worker:
 
     def run(self, number: int, report: Connection) -> None:
         """Serve until told to stop. Reports None once it is serving, or else why it cannot."""
-        signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the supervisor's to act on
         log_as_json(self.log_level)
         _let_threads_finish()
         try:
             uvloop.run(self._serve(number, report))
         except (PlacebitsError, OSError) as mistake:
-            report.send(str(mistake))
+            with suppress(BrokenPipeError):  # the supervisor was killed
+                report.send(str(mistake))
+        if (supervisor := multiprocessing.parent_process()) and not supervisor.is_alive():
+            shutil.rmtree(self.private_folder, ignore_errors=True)
         os._exit(0)  # unloading the compiled libraries takes longer than all the rest
 
     async def _serve(self, number: int, report: Connection) -> None:

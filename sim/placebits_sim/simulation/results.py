@@ -1,5 +1,6 @@
 """What a simulation stores. A report needs nothing else."""
 
+import io
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ import yaml
 from placebits_core.errors import PlacebitsError
 from placebits_core.files import claim_folder, write_atomically
 from placebits_core.tables import FORMULA_START, write_csv
+from placebits_sim.outputs import SUMMARY, damaged, read_summary
 from placebits_sim.scenario import Scenario
 
 FORMAT = 1
@@ -87,6 +89,8 @@ TABLES: dict[str, dict[str, Any]] = {
     # The query photos.
     "photos": {"photo": Names, "landmark": Names, **_DEGREES},
 }
+RESOLVED = "resolved.yaml"
+OUTPUTS = (*(f"{name}.{suffix}" for name in TABLES for suffix in ("csv", "parquet")), RESOLVED)
 
 
 @dataclass(frozen=True)
@@ -147,38 +151,44 @@ class Run:
         }
 
     def save(self, folder: Path) -> None:
-        """The summary goes first and comes back last, so a folder that has one is whole."""
-        (claim_folder(folder, KIND) / "summary.json").unlink(missing_ok=True)
+        (claim_folder(folder, KIND) / SUMMARY).unlink(missing_ok=True)
         for name in TABLES:
-            for suffix in ("csv", "parquet"):
-                (folder / f"{name}.{suffix}").unlink(missing_ok=True)
-            if self.scenario.tables == "csv":
-                write_csv(getattr(self, name), folder / f"{name}.csv")
-            else:
-                path = folder / f"{name}.parquet"
-                getattr(self, name).write_parquet(path, compression="snappy", row_group_size=ROWS)
+            _write(getattr(self, name), folder / f"{name}.{self.scenario.tables}")
         written = yaml.safe_dump(self.scenario.written(), sort_keys=False, allow_unicode=True)
-        write_atomically(folder / "resolved.yaml", written.encode())
-        write_atomically(folder / "summary.json", json.dumps(self.summary(), indent=2).encode())
+        write_atomically(folder / RESOLVED, written.encode())
+        write_atomically(folder / SUMMARY, json.dumps(self.summary(), indent=2).encode())
 
     @classmethod
     def load(cls, folder: Path | str) -> Self:
         folder = Path(folder)
-        if not (folder / "summary.json").is_file():
+        if not (folder / SUMMARY).is_file():
             raise PlacebitsError(f"{folder} holds no finished simulation. Run it again.")
-        summary = json.loads((folder / "summary.json").read_bytes())
-        if summary["format"] > FORMAT:
-            raise PlacebitsError(f"{folder} is from a later release. Upgrade placebits.")
-        scenario = Scenario.model_validate(yaml.safe_load((folder / "resolved.yaml").read_bytes()))
+        summary = read_summary(folder / SUMMARY, FORMAT)
+        if "fleets" not in summary:
+            raise PlacebitsError(f"{folder} holds other results than a simulation's.")
+        scenario = Scenario.model_validate(yaml.safe_load((folder / RESOLVED).read_bytes()))
         fleets = {name: FleetSummary(**fleet) for name, fleet in summary["fleets"].items()}
         tables = {name: _read(folder / f"{name}.{scenario.tables}") for name in TABLES}
         versions, generated = summary["versions"], summary["generated_photos"]
         return cls(scenario, versions, generated, summary["notes"], fleets, **tables)
 
 
+def _write(table: pl.DataFrame, path: Path) -> None:
+    if path.suffix == ".csv":
+        return write_csv(table, path)
+    # By way of memory, since polars reports a full disk as a fault of the format.
+    table.write_parquet(buffer := io.BytesIO(), compression="snappy", row_group_size=ROWS)
+    return write_atomically(path, buffer.getvalue())
+
+
 def _read(path: Path) -> pl.DataFrame:
-    if path.suffix == ".parquet":
-        return pl.read_parquet(path, glob=False)
+    try:
+        return pl.read_parquet(path, glob=False) if path.suffix == ".parquet" else _read_csv(path)
+    except pl.exceptions.PolarsError:
+        raise damaged(path) from None
+
+
+def _read_csv(path: Path) -> pl.DataFrame:
     as_written = (
         pl.selectors.categorical().cast(pl.String).str.replace(f"^'({FORMULA_START})", "$1")
     )

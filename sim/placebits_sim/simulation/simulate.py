@@ -17,15 +17,16 @@ import numpy as np
 import polars as pl
 
 from placebits_core.errors import PlacebitsError
-from placebits_core.files import claim_folder
+from placebits_core.files import claim_folder, sole_writer
 from placebits_core.parallel import in_parallel
 from placebits_core.progress import with_progress
 from placebits_proto import services_pb2 as pb
+from placebits_sim.outputs import REPORT, replacing
 from placebits_sim.report.simulation import write_report
 from placebits_sim.scenario import Scenario
 from placebits_sim.simulation.cohorts import FleetInputs, launch
 from placebits_sim.simulation.maps import outlines_table, paths_table, photos_table
-from placebits_sim.simulation.results import KIND, FleetSummary, Run
+from placebits_sim.simulation.results import KIND, OUTPUTS, FleetSummary, Run
 from placebits_sim.simulation.setting import Setting
 from placebits_sim.simulation.summary import summarise
 from placebits_sim.simulation.tabulation import Tabulator
@@ -35,7 +36,6 @@ from placebits_sim.simulation.world import World
 if TYPE_CHECKING:  # gRPC is loaded only for a live cloud
     from placebits_core.rpc.endpoint import Endpoint
 
-REPORT = "report.html"
 WORTH_A_PROCESS = 30_000  # queries in a world: fewer take less time than starting one
 PROGRESS_STEPS = 50
 LIBRARIES = ("placebits", "simpy", "numpy", "opencv-python-headless", "polars")
@@ -58,8 +58,17 @@ def simulate(
     """
     if cloud and scenario.updates:
         raise PlacebitsError("A live cloud cannot be made to publish. Delete 'updates' or --cloud.")
-    if out:
-        claim_folder(Path(out), KIND)
+    if not out:
+        return _run(scenario, cloud, parallel, memoise)
+    with sole_writer(claim_folder(Path(out), KIND)) as folder:
+        run = _run(scenario, cloud, parallel, memoise)
+        with replacing(folder, OUTPUTS) as draft:
+            run.save(draft)
+            write_report(run, draft / REPORT)
+    return run
+
+
+def _run(scenario: Scenario, cloud: "Endpoint | str | None", parallel: bool, memoise: bool) -> Run:
     with _noting_warnings() as notes:
         setting = Setting.open(scenario)
         worlds = _worlds(scenario, setting)
@@ -67,7 +76,7 @@ def simulate(
     parallel = parallel and scenario.expected_queries / len(worlds) > WORTH_A_PROCESS
     ran = in_parallel(work, worlds, "Simulating fleets") if parallel else map(work, worlds)
     summaries, tables = zip(*(result for world in ran for result in world), strict=True)
-    run = Run(
+    return Run(
         scenario,
         _versions(setting),
         generated=setting.generated,
@@ -77,10 +86,6 @@ def simulate(
         photos=photos_table(setting),
         **_joined(list(tables)),
     )
-    if out:
-        run.save(Path(out))
-        write_report(run, Path(out) / REPORT)
-    return run
 
 
 def _worlds(scenario: Scenario, setting: Setting) -> list[list[FleetInputs]]:

@@ -19,12 +19,12 @@ from placebits_cloud.index.manifest import MANIFEST
 from placebits_cloud.index.references import References
 from placebits_cloud.index.store import Store
 from placebits_core.collection import PhotoRecord, read_collection, read_references
-from placebits_core.errors import PlacebitsError
 from placebits_core.files import write_atomically
 from placebits_core.names import name_of
 from placebits_core.progress import announce
 from placebits_sim.evaluation.asking import RIGHT, EvaluationOptions
 from placebits_sim.evaluation.evaluate import ask_all
+from placebits_sim.outputs import damaged
 from placebits_sim.study.alterations import ALTERATIONS, misplaced, thinned, with_hits_only
 from placebits_sim.study.results import DEPTHS
 from placebits_sim.study.runs import MAIN, Asking, Recipe, Run
@@ -114,9 +114,7 @@ class Laboratory:
         try:
             return pl.read_parquet(self._file(run).read_bytes())
         except pl.exceptions.PolarsError:
-            raise PlacebitsError(
-                f"{self._file(run)} is damaged. Delete it, and run the study again."
-            ) from None
+            raise damaged(self._file(run)) from None
 
     def _file(self, run: Run) -> Path:
         return self.folder / "runs" / f"{key_of(run, self._vocabulary_of(run.recipe))}.parquet"

@@ -12,13 +12,13 @@ from placebits_core.arrays import Floats
 from placebits_core.files import write_atomically
 from placebits_core.tables import write_csv
 from placebits_sim.evaluation.metrics import DEEPEST, mean_interval, ratio_interval, share_interval
+from placebits_sim.outputs import SUMMARY
 from placebits_sim.study.facts import Facts
 from placebits_sim.study.runs import Point
 
 FORMAT = 1
 KIND = "study"
-REPORT = "report.html"
-OUTPUTS = ("summary.json", "results.csv", "costs.csv", REPORT)
+OUTPUTS = ("results.csv", "costs.csv")
 DEPTHS = (1, 2, 3, 5, 10, 15, DEEPEST)
 SEARCH, LEARN = "search", "learn"  # the stages that the cloud has beside those of a phone
 CLAIMED_SHARE = 0.9  # of the full histogram's mAP, which boosting is said to keep
@@ -177,4 +177,4 @@ class Study:
         for name in ("results", "costs"):
             if rows := [{"format": FORMAT} | row for row in summary[name]]:
                 write_csv(pl.DataFrame(rows, infer_schema_length=None), folder / f"{name}.csv")
-        write_atomically(folder / "summary.json", json.dumps(summary, indent=2).encode())
+        write_atomically(folder / SUMMARY, json.dumps(summary, indent=2).encode())

@@ -17,13 +17,14 @@ from placebits_core.files import claim_folder, holds, sole_writer, write_atomica
 from placebits_core.parallel import on_cluster
 from placebits_core.progress import announce
 from placebits_sim.city import CitySettings, cached_city
+from placebits_sim.outputs import REPORT, replacing
 from placebits_sim.report.study import write_report
 from placebits_sim.study.costs import measure_costs
 from placebits_sim.study.examples import EXAMPLE_RUNS, examples_of
 from placebits_sim.study.experiments import EXPERIMENTS
 from placebits_sim.study.facts import Facts
 from placebits_sim.study.laboratory import Laboratory, built_once, codec_in, stamp_of
-from placebits_sim.study.results import KIND, OUTPUTS, REPORT, Cost, Result, Study, result_of
+from placebits_sim.study.results import KIND, OUTPUTS, Cost, Result, Study, result_of
 from placebits_sim.study.runs import Point, Run
 
 # Not the demo's seed, so that it is another city even to a study of the demo's.
@@ -47,8 +48,6 @@ def run_study(
     with on_cluster(scheduler, out), sole_writer(claim_folder(Path(out), KIND)) as folder:
         work, borrows = folder / "work", "other-city" in chosen
         foreign = _other_city(lender, work, seed) if borrows else None
-        for output in OUTPUTS:  # an interrupted study must not leave another's results on show
-            (folder / output).unlink(missing_ok=True)
         laboratory = Laboratory(manifest, queries, work / stamp_of(manifest, seed), seed, foreign)
         facts = Facts.of(laboratory.plain, queries)
         unsupported = {name: why for name in chosen if (why := EXPERIMENTS[name].obstacle(facts))}
@@ -73,8 +72,9 @@ def run_study(
             results=list(_results(points, scores, laboratory)),
             costs=_costs(laboratory, index, plan["costs"], scored) if "costs" in plan else [],
         )
-        study.save(folder)
-        write_report(study, index, examples_of(index, scored, references, seed), folder / REPORT)
+        with replacing(folder, OUTPUTS) as draft:
+            study.save(draft)
+            write_report(study, index, examples_of(index, scored, references, seed), draft / REPORT)
     return study
 
 

@@ -12,13 +12,14 @@ from scipy.special import stdtrit
 
 from placebits_core.files import write_atomically
 from placebits_core.tables import write_csv
+from placebits_sim.outputs import SUMMARY
 from placebits_sim.scenario import Scenario
 from placebits_sim.simulation.results import FAILURES
 
 FORMAT = 1
 KIND = "sweep"
 INTERVAL = "_ci95"  # ends the name of the column that has a mean's 95% half-width
-OUTPUTS = ("summary.json", "runs.csv", "means.csv", "report.html")
+OUTPUTS = ("runs.csv", "means.csv")
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +52,7 @@ class Sweep:
     def save(self, folder: Path) -> None:
         write_csv(self.runs, folder / "runs.csv")
         write_csv(self.means, folder / "means.csv")
-        write_atomically(folder / "summary.json", json.dumps(self.summary(), indent=2).encode())
+        write_atomically(folder / SUMMARY, json.dumps(self.summary(), indent=2).encode())
 
     def _estimate(self, name: str) -> tuple[pl.Expr, pl.Expr]:
         """The mean, and the half-width of Student's interval, which needs two runs."""

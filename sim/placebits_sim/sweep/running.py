@@ -4,20 +4,21 @@ import json
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from placebits_core.errors import PlacebitsError
 from placebits_core.files import claim_folder, sole_writer, write_atomically
 from placebits_core.names import name_of
 from placebits_core.parallel import in_parallel, on_cluster
+from placebits_sim.outputs import REPORT, SUMMARY, read_summary, replacing
 from placebits_sim.report.sweep import write_report
 from placebits_sim.scenario import Scenario
 from placebits_sim.scenario_shelf import find_scenario
 from placebits_sim.simulation.cohorts import FleetInputs
+from placebits_sim.simulation.results import FORMAT as RUN_FORMAT
 from placebits_sim.simulation.setting import Setting
-from placebits_sim.simulation.simulate import LIBRARIES, REPORT, simulate
+from placebits_sim.simulation.simulate import LIBRARIES, simulate
 from placebits_sim.sweep.plan import Axes, Variant, plan
-from placebits_sim.sweep.results import KIND, OUTPUTS, Sweep, table_of
+from placebits_sim.sweep.results import FORMAT, KIND, OUTPUTS, Sweep, table_of
 
 
 class Task(NamedTuple):
@@ -42,15 +43,15 @@ def run_sweep(
 
 
 def _sweep(variants: list[Variant], axes: Axes, replications: int, folder: Path) -> Sweep:
+    if (folder / SUMMARY).is_file():
+        read_summary(folder / SUMMARY, FORMAT)  # a later release's results are not ours to replace
     tasks = _tasks(variants, replications, folder)
-    for output in OUTPUTS:  # an interrupted sweep must not leave another's results on show
-        (folder / output).unlink(missing_ok=True)
     undone = [task for task in tasks if not task.file.exists()]
     distinct = list({task.file: task for task in undone}.values())
     distinct.sort(key=lambda task: -task.scenario.expected_queries)  # so that cores end together
     list(in_parallel(_run, distinct, "Sweeping"))
 
-    runs = [(task.values, task.scenario.seed, _stored(task.file)) for task in tasks]
+    runs = [(t.values, t.scenario.seed, read_summary(t.file, RUN_FORMAT)) for t in tasks]
     sweep = Sweep(
         variants[0].scenario,
         {key: list(map(str, values)) for key, values in axes.items()},
@@ -60,8 +61,9 @@ def _sweep(variants: list[Variant], axes: Axes, replications: int, folder: Path)
         reused=len(tasks) - len(undone),
         runs=table_of(runs),
     )
-    write_report(sweep, folder / REPORT)
-    sweep.save(folder)
+    with replacing(folder, OUTPUTS) as draft:
+        sweep.save(draft)
+        write_report(sweep, draft / REPORT)
     return sweep
 
 
@@ -117,11 +119,3 @@ def _stamp(files: list[Path]) -> bytes:
 def _run(task: Task) -> None:
     summary = simulate(task.scenario).summary()
     write_atomically(task.file, json.dumps(summary, indent=2).encode())
-
-
-def _stored(file: Path) -> dict[str, Any]:
-    try:
-        summary: dict[str, Any] = json.loads(file.read_bytes())
-    except ValueError:
-        raise PlacebitsError(f"{file} is damaged. Delete it, and run the sweep again.") from None
-    return summary
