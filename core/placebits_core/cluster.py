@@ -17,7 +17,7 @@ import cloudpickle
 import dask.config
 from distributed import Client, KilledWorker
 from distributed import Future as DaskFuture
-from distributed.comm import CommClosedError
+from distributed.comm.core import CommClosedError
 
 from placebits_core.errors import PlacebitsError
 from placebits_core.files import cache_folder
