@@ -16,6 +16,7 @@ check: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/deptry . proto core edge cloud sim scenarios
 	$(BIN)/buf lint proto
 	fresh=$$(mktemp -d) && $(MAKE) -s stubs STUBS=$$fresh && \
 		diff -r -x __pycache__ -x __init__.py -x py.typed $$fresh/placebits_proto proto/placebits_proto
