@@ -106,9 +106,17 @@ class LocalMap:
     def to_points(self, x: Floats, y: Floats) -> Floats:
         """The earth-centred points on the ground below these points of the plane."""
         origin, east, north = map(np.array, self._frame)
-        drop = (x * x + y * y) / (2 * EQUATOR_RADIUS_M)
         up = np.cross(east, north)
-        points: Floats = origin + x[..., None] * east + y[..., None] * north - drop[..., None] * up
+        points: Floats = origin + x[..., None] * east + y[..., None] * north
+        # Stretched along its axis the Earth is a sphere, which a line meets at a quadratic's root.
+        stretch = np.array([1, 1, 1 / (1 - ECCENTRICITY_SQUARED)])
+        a, b, c = (
+            up**2 @ stretch,
+            points @ (up * stretch),
+            points**2 @ stretch - EQUATOR_RADIUS_M**2,
+        )
+        drop = (b - np.sqrt(np.maximum(b * b - a * c, 0))) / a
+        points -= drop[..., None] * up
         return points
 
     def to_degrees(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:

@@ -30,6 +30,13 @@ def test_the_local_map_agrees_with_the_geodesic_anywhere(place, bearing, metres)
     assert WGS84.inv(back[1][0], back[0][0], lon, lat)[2] < 0.01
 
 
+@given(places, st.floats(0, 360))
+def test_a_position_comes_back_from_the_far_edge_of_a_map(place, bearing):
+    lon, lat, _ = WGS84.fwd(place[1], place[0], bearing, 3_000_000)
+    back = LocalMap(*place).to_degrees(*np.array(LocalMap(*place).to_metres(lat, lon))[:, None])
+    assert WGS84.inv(back[1][0], back[0][0], lon, lat)[2] < 0.01
+
+
 @pytest.mark.parametrize("fix", [(91, 0), (0, 181), (math.nan, 0), (0, 0, -1), (0, 0, math.nan)])
 def test_an_impossible_fix_is_refused(fix):
     with pytest.raises(PlacebitsError, match="position"):

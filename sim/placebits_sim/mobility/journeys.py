@@ -35,18 +35,24 @@ class Journeys:
         places, crowd = self.routes.at(rows, times_s), self.fleet.flash_crowd
         if crowd is None:
             return places
-        spot = self.sights.central[0]
-        if crowd.place:
-            spot = places_on(self.sights.map, *np.array([crowd.place]).T)[0]
         away_s = np.maximum(crowd.at_s - times_s, times_s - crowd.at_s - crowd.lasting_s)
         pull = np.clip(1 - away_s / crowd.approach_s, 0, 1) * self.in_crowd[rows]
-        stands = spot + crowd.spread_m * self.draws.gaussian("stand", 1)[:, 0]
+        stands = self._crowd_spot + crowd.spread_m * self.draws.gaussian("stand", 1)[:, 0]
         return np.asarray(places + pull * (stands[rows] - places))
 
     @cached_property
     def in_crowd(self) -> Bools:
-        crowd = self.fleet.flash_crowd
-        return self.draws.uniform("crowd")[:, 0] < (crowd.share if crowd else 0)
+        """A share of the phones that start in the crowd's city."""
+        crowd, city_at = self.fleet.flash_crowd, self.sights.map.city_at
+        starts = self.routes.at(self.rows, np.zeros(1))[:, 0]
+        is_local: Bools = city_at(starts.real) == city_at(np.array(self._crowd_spot.real))
+        return is_local & (self.draws.uniform("crowd")[:, 0] < (crowd.share if crowd else 0))
+
+    @cached_property
+    def _crowd_spot(self) -> complex:
+        if (crowd := self.fleet.flash_crowd) and crowd.place:
+            return complex(places_on(self.sights.map, *np.array([crowd.place]).T)[0])
+        return complex(self.sights.central[0])
 
     def latest_fix(self, times_s: Floats) -> Ints:
         return self.times_s.searchsorted(times_s, "right") - 1

@@ -29,6 +29,8 @@ class RegionFinder:
         if len(atlas.regions) == 1:
             self._tiles[:] = atlas.regions[0]
             return
+        if len(sights.map.maps) > 1:  # a tile would span cities, whose maps do not join up
+            return
         corners = self._map.to_points(*np.meshgrid(*self._edges, indexing="ij"))
         sites = replace(atlas, site_regions=np.arange(len(atlas.lat))).locate(corners)
         four = [sites[1:, 1:], sites[1:, :-1], sites[:-1, 1:], sites[:-1, :-1]]

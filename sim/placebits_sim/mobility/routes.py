@@ -81,9 +81,9 @@ def walks(fleet: Fleet, sights: Sights, draws: Draws, until_s: float) -> Routes:
         if departure_s.min() > until_s:
             break
         choice = draws.uniform("next sight", first=leg)[:, 0] * neighbours.shape[1]
-        anywhere = draws.uniform("far sight", first=leg)[:, 0] * len(sights.places)
+        anywhere = sights.any_in_city(sight, draws.uniform("far sight", first=leg)[:, 0])
         roams = draws.uniform("roaming", first=leg)[:, 0] < fleet.walk.roaming
-        sight = np.where(roams, anywhere.astype(int), neighbours[sight, choice.astype(int)])
+        sight = np.where(roams, anywhere, neighbours[sight, choice.astype(int)])
         arrival_s = departure_s + abs(sights.places[sight] - places[-1]) / fleet.speed_m_per_s
     paths = Paths.of(list(np.column_stack(times_s)), list(np.column_stack(places)))
     return Routes(paths, np.arange(phones), np.zeros(phones), "stay")

@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 from placebits_core.arrays import Floats, Ints
 from placebits_core.collection import PhotoRecord
 from placebits_core.geography import LocalMap, distance_m
+from placebits_sim.mobility.cities import CityMaps
 from placebits_sim.mobility.draws import Places
 
 NEAR_M = 5000  # what never comes this close to a query photo is in another city
@@ -23,12 +24,13 @@ class Sights:
         if not self.located:
             lat = lon = np.zeros(len(photos))
         usable = np.flatnonzero(np.isfinite(lat))
-        self.map = LocalMap.around(lat[usable], lon[usable])
+        self.map = CityMaps(lat[usable], lon[usable])
         taken = places_on(self.map, lat[usable], lon[usable])
         self.places, place, self._counts = np.unique(taken, return_inverse=True, return_counts=True)
         self._photos = usable[np.argsort(place, kind="stable")]
         self._firsts = self._counts.cumsum() - self._counts
         self._tree = KDTree(_pairs(self.places))
+        self._cities = self.map.city_at(self.places.real)  # in order, since the places are
 
     @cached_property
     def central(self) -> Places:
@@ -46,10 +48,18 @@ class Sights:
         return float(distance_m(lat, lon, *self.degrees(sight)).min()) if self.located else 0
 
     def neighbours(self, count: int) -> Ints:
-        """For each sight, the nearest others. A lone sight is its own neighbour."""
+        """For each sight, the nearest others. Where its city has too few, it is its own."""
         ranks = list(range(2, min(count + 1, len(self.places)) + 1)) or [1]
         nearest: Ints = self._tree.query(_pairs(self.places), ranks)[1]
-        return nearest
+        own = np.arange(len(nearest))[:, None]
+        return np.where(self._cities[nearest] == self._cities[own], nearest, own)
+
+    def any_in_city(self, sight: Ints, chance: Floats) -> Ints:
+        """One of the sights in the same city as each, chosen by a uniform draw."""
+        city = self._cities[sight]
+        first, end = self._cities.searchsorted([city, city + 1])
+        sights: Ints = first + (chance * (end - first)).astype(int)
+        return sights
 
     def photo_at(self, sight: Ints, chance: Floats) -> Ints:
         """One of the photos taken at each sight, chosen by a uniform draw."""
@@ -62,7 +72,7 @@ class Sights:
         return self.map.to_degrees(places.real, places.imag)
 
 
-def places_on(flat_map: LocalMap, lat: Floats, lon: Floats) -> Places:
+def places_on(flat_map: LocalMap | CityMaps, lat: Floats, lon: Floats) -> Places:
     east, north = flat_map.to_metres(lat, lon)
     return np.asarray(east + 1j * north, np.complex128)
 

@@ -11,6 +11,7 @@ from placebits_cloud.index.index import Index
 from placebits_core.arrays import Floats
 from placebits_core.atlas import Atlas
 from placebits_core.geography import LocalMap
+from placebits_sim.mobility.cities import city_numbers
 from placebits_sim.report.page import COLOURS, Figure, Image, Json
 
 MAX_PHOTOS = 5000
@@ -22,10 +23,15 @@ TINT = 42  # of 255
 def region_map(index: Index) -> list[Figure]:
     """None if the references have no positions."""
     photos, atlas = index.labels(), index.catalog.atlas
-    if not (plane := photos.map):
+    if not photos.located.any():
         return []
+    lat, lon = photos.lat, photos.lon
     rows = np.flatnonzero(photos.located)
-    half_m = 1.05 * np.abs(photos.xy[rows]).max(axis=0) + MARGIN_M
+    cities = city_numbers(lat[rows], lon[rows])
+    rows = rows[cities == 0]
+    plane = LocalMap.around(lat[rows], lon[rows])
+    xy = np.column_stack(plane.to_metres(lat, lon))
+    half_m = 1.05 * np.abs(xy[rows]).max(axis=0) + MARGIN_M
     half_m = (half_m / (WIDTH_PX, HEIGHT_PX)).max() * np.array([WIDTH_PX, HEIGHT_PX])
     rows = rows[:: -(-len(rows) // MAX_PHOTOS)]
     homes, colours = atlas.locate(photos.points[rows]), dict(zip(atlas.regions, cycle(COLOURS)))
@@ -34,8 +40,8 @@ def region_map(index: Index) -> list[Figure]:
     ]
     references = {
         "mode": "markers",
-        "x": photos.xy[rows, 0].round(),
-        "y": photos.xy[rows, 1].round(),
+        "x": xy[rows, 0].round(),
+        "y": xy[rows, 1].round(),
         "text": [f"{name}, region {home}" for name, home in zip(names, homes, strict=True)],
         "hoverinfo": "text",
         "marker": {"color": [colours[home] for home in homes.tolist()], "size": 8}
@@ -51,6 +57,8 @@ def region_map(index: Index) -> list[Figure]:
         "Dots are references, and each tint is the ground on which a phone uses one codebook. "
         f"The origin is at {plane.lat:.4f}, {plane.lon:.4f}. Hover for names, and drag to zoom."
     )
+    if cities.any():
+        caption += f" Of {cities.max() + 1} cities, this has the most references."
     return [Figure("The regions of a plain build", [references], layout, caption, wide=True)]
 
 

@@ -31,7 +31,7 @@ class Walk(Section):
     choices: int = Field(6, ge=1, le=1000)
     """The next place is one of this many nearest."""
     roaming: Share = Field(0.02, le=1)
-    """The share of walks that go to any place, however far."""
+    """The share of walks that go to any place in the same city."""
 
 
 class Location(Section):

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import shapely
 
+from placebits_sim.mobility.cities import in_city_of
 from placebits_sim.mobility.sights import places_on
 from placebits_sim.scenario import Scenario
 from placebits_sim.simulation.cohorts import FleetInputs
@@ -31,20 +32,24 @@ def outlines_table(setting: Setting) -> pl.DataFrame:
     atlas, sights = setting.indexes[0].catalog.atlas, setting.sights
     if not (sights.located and len(atlas.lat)):
         return pl.DataFrame(schema=TABLES["outlines"])
-    places, firsts = np.unique(places_on(sights.map, atlas.lat, atlas.lon), return_index=True)
+    plane = sights.map.maps[0]  # of several cities, a report draws the largest
+    local = in_city_of(plane, atlas.lat, atlas.lon)
+    places, firsts = np.unique(
+        places_on(plane, atlas.lat[local], atlas.lon[local]), return_index=True
+    )
+    site_regions = atlas.site_regions[local][firsts]
+    regions = np.unique(site_regions)
     sites = shapely.multipoints(np.column_stack([places.real, places.imag]))
     frame = shapely.buffer(shapely.convex_hull(sites), MARGIN_M, quad_segs=4)
     cells = shapely.get_parts(shapely.voronoi_polygons(sites, extend_to=frame, ordered=True))
-    grounds = [
-        shapely.union_all(cells[atlas.site_regions[firsts] == region]) for region in atlas.regions
-    ]
+    grounds = [shapely.union_all(cells[site_regions == region]) for region in regions]
     polygons, ground = shapely.get_parts(
         shapely.intersection(np.array(grounds), frame), return_index=True
     )
     rings, polygon = shapely.get_rings(polygons, return_index=True)
     points, ring = shapely.get_coordinates(rings, return_index=True)
-    lat, lon = sights.map.to_degrees(*points.T)
-    region = np.array(atlas.regions)[ground[polygon[ring]]]
+    lat, lon = plane.to_degrees(*points.T)
+    region = regions[ground[polygon[ring]]]
     return table("outlines", {"region": region, "ring": ring, "lat": lat, "lon": lon})
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from placebits_core.geography import LocalMap
+from placebits_sim.mobility.cities import CityMaps
 from placebits_sim.report import words
 from placebits_sim.report.page import Figure, Json
 from placebits_sim.simulation.results import Run
@@ -20,10 +20,12 @@ def city_map(run: Run) -> Figure | None:
     photos = run.photos.drop_nulls(["lat", "lon"])
     if photos.is_empty():
         return None
-    plane = LocalMap.around(photos["lat"].to_numpy(), photos["lon"].to_numpy())
-    photos = _in_metres(photos.gather_every(-(-photos.height // MAX_PHOTOS)), plane)
-    paths = _distinct_paths(run, plane)
-    outlines = _in_metres(run.outlines, plane)
+    cities = CityMaps(photos["lat"].to_numpy(), photos["lon"].to_numpy())
+    plane = cities.maps[0]
+    photos = _in_metres(photos, cities)
+    photos = photos.gather_every(-(-photos.height // MAX_PHOTOS))
+    paths = _distinct_paths(run, cities)
+    outlines = _in_metres(run.outlines, cities)
     still = [_regions(outlines)]
     still += [_trails(name, path) for name, path in paths.items()] + [_photos(photos)]
     frames = _frames(paths, first_trace=len(still))
@@ -40,17 +42,20 @@ def city_map(run: Run) -> Figure | None:
         f"{words.counted(shown, 'phone')} of {run.phones.height:,}, and the paths of a few. "
         f"The origin is at {plane.lat:.4f}, {plane.lon:.4f}. Drag to zoom."
     )
+    if len(cities.maps) > 1:
+        caption += f" Of {len(cities.maps)} cities, this has the most query photos."
     if len(paths) < len(run.fleets):
         caption += " Of fleets whose phones move alike, only the first is drawn."
     return Figure("", still + phones, layout, caption, wide=True, frames=frames)
 
 
-def _in_metres(table: pl.DataFrame, plane: LocalMap) -> pl.DataFrame:
-    x, y = plane.to_metres(table["lat"].to_numpy(), table["lon"].to_numpy())
-    return table.with_columns(x=np.round(x), y=np.round(y))
+def _in_metres(table: pl.DataFrame, cities: CityMaps) -> pl.DataFrame:
+    """The rows that are on the map of the largest city."""
+    x, y = cities.to_metres(table["lat"].to_numpy(), table["lon"].to_numpy())
+    return table.with_columns(x=np.round(x), y=np.round(y)).filter(cities.city_at(x) == 0)
 
 
-def _distinct_paths(run: Run, plane: LocalMap) -> dict[str, pl.DataFrame]:
+def _distinct_paths(run: Run, cities: CityMaps) -> dict[str, pl.DataFrame]:
     """Fleets share their random draws, so rivals often walk exactly the same way."""
     paths: dict[str, pl.DataFrame] = {}
     first = run.paths.filter(pl.col("phone") < MAX_PHONES).drop_nulls(["lat", "lon"])
@@ -59,7 +64,7 @@ def _distinct_paths(run: Run, plane: LocalMap) -> dict[str, pl.DataFrame]:
         if path.height and not any(map(path.equals, paths.values())):
             paths[name] = path
     few = pl.col("phone") < max(MAX_PHONES // (len(paths) or 1), 1)
-    return {name: _in_metres(path.filter(few), plane) for name, path in paths.items()}
+    return {name: _in_metres(path.filter(few), cities) for name, path in paths.items()}
 
 
 def _strokes(table: pl.DataFrame, *by: str) -> Json:
