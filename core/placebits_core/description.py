@@ -7,14 +7,12 @@ from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar, cast
-from zipfile import BadZipFile
 
-import cv2
 import numpy as np
 
 from placebits_core.arrays import Bytes
-from placebits_core.features import Features, FeatureSettings, extract_features
-from placebits_core.files import write_atomically
+from placebits_core.caching import keep, recall
+from placebits_core.features import EDITION, Features, FeatureSettings, extract_features
 from placebits_core.names import name_of
 from placebits_core.photos import decode_photo, read_photo
 from placebits_core.stages import Stage
@@ -58,9 +56,12 @@ class Description:
     def pixels(self) -> Bytes:
         return decode_photo(self.data())
 
+    def grey(self) -> Bytes:
+        return decode_photo(self.data(), grey=True)
+
     def features(self, settings: FeatureSettings) -> Features:
-        recipe = f"{settings} OpenCV {cv2.__version__}"
-        return Features(*self.kept(recipe, lambda: extract_features(self.pixels(), settings)))
+        recipe = f"{settings} edition {EDITION}"
+        return Features(*self.kept(recipe, lambda: extract_features(self.grey(), settings)))
 
     def under(self, model: Model[Result]) -> Result:
         if model.name not in self._results:
@@ -74,15 +75,13 @@ class Description:
                 self._results[recipe] = work()
             return cast(tuple[Any, ...], self._results[recipe])
         key = sha256(self.digest + recipe.encode()).hexdigest()
-        path = self._cache / key[:2] / f"{key[2:32]}.npz"
-        try:
-            with np.load(path) as archive:
-                return tuple(archive.values())
-        except (OSError, ValueError, EOFError, BadZipFile):  # absent, or failed its checksum
-            arrays, buffer = work(), io.BytesIO()
-            np.savez(buffer, *arrays)
-            write_atomically(path, buffer.getvalue())
-            return arrays
+        file = f"{key[:2]}/{key[2:32]}"
+        if stored := recall(self._cache, file, key):
+            return tuple(np.load(io.BytesIO(stored)).values())
+        arrays, buffer = work(), io.BytesIO()
+        np.savez(buffer, *arrays)
+        keep(self._cache, file, key, buffer.getvalue())
+        return arrays
 
     @cached_property
     def digest(self) -> bytes:

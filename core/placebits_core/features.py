@@ -3,14 +3,16 @@
 from dataclasses import asdict, dataclass
 from typing import NamedTuple, Self
 
-import cv2
 import numpy as np
 
 from placebits_core.arrays import Bytes, Floats
 from placebits_core.chog import chog
 from placebits_core.sampling import SAMPLERS
+from placebits_core.scale_space import ScaleSpace
+from placebits_core.sift import sift
 from placebits_proto import codebook_pb2 as pb
 
+EDITION = 2  # of the code that finds features. Raise it when they change, to outdate cached ones.
 DESCRIPTORS = ("sift", "chog")
 DESCRIPTOR_BYTES = 128
 DESCRIPTOR_LENGTH = 512  # of a unit descriptor stored as bytes, as in OpenCV
@@ -40,22 +42,18 @@ class Features(NamedTuple):
     descriptors: Bytes
 
 
-def extract_features(pixels: Bytes, settings: FeatureSettings) -> Features:
-    grey = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), np.uint8)
-    points = SAMPLERS[settings.sampling](grey, settings.max_features, settings.contrast_threshold)
-    if not points:
-        return Features(np.empty((0, 3), np.float32), np.empty((0, DESCRIPTOR_BYTES), np.uint8))
-    keypoints = np.array([(*point.pt, point.size) for point in points], np.float32)
-    gradients = chog(grey, keypoints) if settings.descriptor == "chog" else _sift(grey, points)
+def extract_features(grey: Bytes, settings: FeatureSettings) -> Features:
+    space = ScaleSpace(grey, doubled=settings.sampling == "detector")
+    sample = SAMPLERS[settings.sampling]
+    keypoints = sample(space, settings.max_features, settings.contrast_threshold)
+    if not len(keypoints):
+        return Features(keypoints, np.empty((0, DESCRIPTOR_BYTES), np.uint8))
+    gradients = chog(grey, keypoints) if settings.descriptor == "chog" else sift(space, keypoints)
     return Features(keypoints / max(grey.shape), as_descriptors(gradients))
-
-
-def _sift(grey: Bytes, points: list[cv2.KeyPoint]) -> Floats:
-    return np.asarray(cv2.SIFT.create().compute(grey, points)[1], np.float32)
 
 
 def as_descriptors(histograms: Floats) -> Bytes:
     """Square roots of shares, so that distance is Hellinger's (Arandjelović and Zisserman 2012)."""
-    roots = np.sqrt(histograms / np.maximum(histograms.sum(axis=1, keepdims=True), 1))
+    roots = np.sqrt(histograms / np.maximum(histograms.sum(axis=1, keepdims=True), 1e-9))
     stored = np.minimum(roots * DESCRIPTOR_LENGTH + 0.5, 255).astype(np.uint8)
     return np.pad(stored, [(0, 0), (0, DESCRIPTOR_BYTES - stored.shape[1])])

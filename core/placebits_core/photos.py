@@ -2,22 +2,29 @@
 
 import io
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import pillow_heif
 from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL.JpegImagePlugin import JpegImageFile
 
 from placebits_core.arrays import Bytes
 from placebits_core.errors import UnreadablePhotoError
 
+LONGEST_PX = 640
 MAX_FILE_BYTES = 200_000_000
-MAX_DECODED_PIXELS = 70_000_000
+MAX_HELD_PIXELS = 70_000_000
+MAX_JPEG_PIXELS = 250_000_000  # of a baseline one, which is shrunk as it is decoded
 # Photos also come from strangers, so Pillow's other decoders (one runs Ghostscript) stay unused.
 FORMATS = ("JPEG", "HEIF", "PNG", "WEBP", "TIFF")
-TOO_MANY_PIXELS = "The photo has too many pixels. Shrink it to 70 megapixels or fewer."
+JPEG_START = b"\xff\xd8\xff"
+TOO_MANY_PIXELS = (
+    f"The photo has too many pixels. Shrink it to {MAX_HELD_PIXELS // 10**6} megapixels or fewer."
+)
 TURN_UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -42,31 +49,21 @@ def read_photo(path: Path) -> bytes:
         raise UnreadablePhotoError(f"The file cannot be opened: {error.strerror}.") from error
 
 
-def decode_photo(data: bytes, longest_px: int = 640) -> Bytes:
-    """Upright RGB pixels, shrunk if need be so that neither side passes `longest_px`."""
+def decode_photo(data: bytes, longest_px: int = LONGEST_PX, grey: bool = False) -> Bytes:
+    """Upright RGB or grey pixels, shrunk if need be so that neither side passes `longest_px`."""
     _check_size(len(data))
-    try:
-        image = _open(io.BytesIO(data), longest_px)
-        image.load()
-    except UnreadablePhotoError:
-        raise
-    except Image.DecompressionBombError as error:
-        raise UnreadablePhotoError(TOO_MANY_PIXELS) from error
-    except UnidentifiedImageError as error:
-        raise UnreadablePhotoError("This is not a JPEG, HEIC, PNG, WebP or TIFF photo.") from error
-    except Exception as error:  # each decoder has its own ways to fail
-        raise UnreadablePhotoError("The photo is damaged or cut short.") from error
-    turn = _turn_upright(image)
-    small = _shrunk(_as_rgb(image), longest_px)
-    return np.array(small if turn is None else small.transpose(turn))
+    mode = "L" if grey else "RGB"
+    with _explained():
+        image = _converted_upright(_open(io.BytesIO(data), mode, longest_px), mode)
+        return np.array(_shrunk(image, longest_px))
 
 
 def exif_position(data: bytes | Path) -> tuple[float, float] | None:
     """Where a photo says that it was taken, as latitude and longitude. Of a path, only the header
     is read."""
     try:
-        with _open(io.BytesIO(data) if isinstance(data, bytes) else data, longest_px=1) as image:
-            tags = image.getexif().get_ifd(ExifTags.IFD.GPSInfo)
+        with io.BytesIO(data) if isinstance(data, bytes) else data.open("rb") as file:
+            tags = _open(file, "L", longest_px=1).getexif().get_ifd(ExifTags.IFD.GPSInfo)
         lat = _degrees(tags, ExifTags.GPS.GPSLatitude, ExifTags.GPS.GPSLatitudeRef)
         lon = _degrees(tags, ExifTags.GPS.GPSLongitude, ExifTags.GPS.GPSLongitudeRef)
     except Exception:  # a broken tag can hold a value of any type, and means no position
@@ -90,18 +87,35 @@ def _check_size(size_bytes: int) -> None:
         raise UnreadablePhotoError(f"The photo is over {MAX_FILE_BYTES // 10**6} MB. Shrink it.")
 
 
-def _open(file: io.BytesIO | Path, longest_px: int) -> Image.Image:
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except UnreadablePhotoError:
+        raise
+    except Image.DecompressionBombError as error:
+        raise UnreadablePhotoError(TOO_MANY_PIXELS) from error
+    except MemoryError as error:
+        raise UnreadablePhotoError(
+            "There is too little memory for the photo. Shrink it."
+        ) from error
+    except UnidentifiedImageError as error:
+        raise UnreadablePhotoError("This is not a JPEG, HEIC, PNG, WebP or TIFF photo.") from error
+    except Exception as error:  # each decoder has its own ways to fail
+        raise UnreadablePhotoError("The photo is damaged or cut short.") from error
+
+
+def _open(file: IO[bytes], mode: str, longest_px: int) -> Image.Image:
     """The photo with only its header read, if decoding it would take bounded memory."""
-    image = Image.open(file, formats=FORMATS)
-    stored_pixels = image.width * image.height
-    if image.format != "HEIF":  # whose draft is an embedded thumbnail, which may be out of date
-        # A JPEG decodes straight to a half, quarter or eighth of its size, several times faster.
-        image.draft(None, _fitted(image.size, longest_px))
-    # A progressive JPEG is held whole whatever size it is decoded to.
-    held_pixels = stored_pixels if image.info.get("progressive") else image.width * image.height
-    if held_pixels > MAX_DECODED_PIXELS:
-        image.close()
+    is_jpeg = file.read(len(JPEG_START)) == JPEG_START
+    file.seek(0)
+    # Image.open refuses the 200 megapixels of some phones, however small they are to be decoded.
+    image = JpegImageFile(file) if is_jpeg else Image.open(file, formats=FORMATS)
+    is_baseline = is_jpeg and not image.info.get("progressive")
+    if image.width * image.height > (MAX_JPEG_PIXELS if is_baseline else MAX_HELD_PIXELS):
         raise UnreadablePhotoError(TOO_MANY_PIXELS)
+    if is_jpeg:  # which decodes straight to grey, and to a half, quarter or eighth of its size
+        image.draft(mode, _fitted(image.size, longest_px))
     return image
 
 
@@ -114,6 +128,12 @@ def _shrunk(image: Image.Image, longest_px: int) -> Image.Image:
     return image.resize(_fitted(image.size, longest_px), Image.Resampling.BICUBIC, reducing_gap=2)
 
 
+def _converted_upright(image: Image.Image, mode: str) -> Image.Image:
+    image.load()
+    turn, image = _turn_upright(image), _converted(image, mode)
+    return image if turn is None else image.transpose(turn)
+
+
 def _turn_upright(image: Image.Image) -> Image.Transpose | None:
     # ImageOps.exif_transpose also rewrites every other tag, and fails on a broken one.
     try:
@@ -122,17 +142,17 @@ def _turn_upright(image: Image.Image) -> Image.Transpose | None:
         return None
 
 
-def _as_rgb(image: Image.Image) -> Image.Image:
+def _converted(image: Image.Image, mode: str) -> Image.Image:
     if image.mode.startswith(("I", "F")):  # deep grey, which Pillow would clip to white
         levels = np.nan_to_num(np.asarray(image, dtype=np.float32), posinf=0).clip(0)
         white = 65535 if image.mode.startswith("I;16") else levels.max() or 1
         image = Image.fromarray((levels * (255 / white)).round().astype(np.uint8))
     if image.has_transparency_data:
-        paper = Image.new("RGB", image.size, "white")
-        image = image.convert("RGBA")
+        paper = Image.new(mode, image.size, "white")
+        image = image if image.mode == "RGBA" else image.convert("RGBA")
         paper.paste(image, mask=image)
         return paper
-    return image if image.mode == "RGB" else image.convert("RGB")
+    return image if image.mode == mode else image.convert(mode)
 
 
 def _degrees(tags: Mapping[int, Any], angle_tag: int, side_tag: int) -> float:

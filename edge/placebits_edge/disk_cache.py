@@ -1,25 +1,24 @@
 """A phone's downloads, kept between runs within a number of bytes.
 
-Every download is one file that starts with a checksum of its key and content, so a damaged one is
-simply a miss. A model is kept as the chunks in which it came, which lets a later run resume it.
-Files appear whole or not at all, so any number of processes may share the folder.
+Every download is one file. A model is kept as the chunks in which it came, which lets a later run
+resume it. Files appear whole or not at all, so any number of processes may share the folder.
 """
 
-import logging
+import os
 import re
 from contextlib import suppress
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+from placebits_core import caching
 from placebits_core.description import Model
-from placebits_core.files import cache_folder, write_atomically
+from placebits_core.files import cache_folder
 from placebits_edge.storage import Storage
 
 DEFAULT_CAPACITY_BYTES = 500_000_000
 MODELS_IN_MEMORY = 4
 SUFFIX = ".download"  # no file without it is ever deleted
-_CHECKSUM_BYTES, _TOTAL_BYTES = 32, 8
+_TOTAL_BYTES = 8
 
 
 class DiskCache(Storage):
@@ -28,29 +27,16 @@ class DiskCache(Storage):
     ) -> None:
         super().__init__()
         self._folder, self._capacity_bytes = folder or cache_folder("edge"), capacity_bytes
-        self._warned = False
 
     def recall(self, key: str) -> bytes:
-        path = self._path(key)
-        try:
-            stored = path.read_bytes()
-        except OSError:
-            return b""
         with suppress(OSError):  # a cache that is read-only is still worth reading
-            path.touch()
-        data = stored[_CHECKSUM_BYTES:]
-        return data if stored.startswith(_checksum(key, data)) else b""
+            os.utime(self._folder / _file(key))
+        return caching.recall(self._folder, _file(key), key)
 
     def keep(self, key: str, data: bytes) -> None:
-        try:
-            write_atomically(self._path(key), _checksum(key, data) + data)
+        caching.keep(self._folder, _file(key), key, data)
+        with suppress(OSError):
             self._evict()
-        except OSError as failure:
-            if not self._warned:
-                self._warned = True
-                logging.getLogger("placebits").warning(
-                    "Downloads are not being kept in %s: %s.", self._folder, failure.strerror
-                )
 
     def model(self, name: bytes) -> Model[Any] | None:
         while name and name not in self._models:
@@ -92,13 +78,10 @@ class DiskCache(Storage):
             if free_bytes < 0:
                 path.unlink(missing_ok=True)
 
-    def _path(self, key: str) -> Path:
-        return self._folder / (re.sub(r"\W", "-", key)[:120] + SUFFIX)
+
+def _file(key: str) -> str:
+    return re.sub(r"\W", "-", key)[:120] + SUFFIX
 
 
 def _chunk_key(name: bytes, offset: int) -> str:
     return f"{name.hex()} {offset}"
-
-
-def _checksum(key: str, data: bytes) -> bytes:
-    return sha256(key.encode() + b"\0" + data).digest()

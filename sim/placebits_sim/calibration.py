@@ -97,7 +97,7 @@ def _time_photo(
     pixels, settings = photo.pixels(), index.vocabulary.features
     megapixels = pixels.shape[0] * pixels.shape[1] / 1e6
     features = len(photo.features(settings).keypoints)
-    extract_s = _cpu_s(extract_features, pixels, settings)
+    extract_s = _cpu_s(extract_features, photo.grey(), settings)
     yield Timing(Stage.EXTRACT, "per_megapixel", extract_s, megapixels)
     for model in models.values():
         if isinstance(model, Network):

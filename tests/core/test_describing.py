@@ -38,7 +38,7 @@ def descriptors(photo):
 
 
 def test_features_are_distinct_unit_length_and_limited(photo):
-    keypoints, descriptors = extract_features(photo.pixels(), FeatureSettings(max_features=100))
+    keypoints, descriptors = extract_features(photo.grey(), FeatureSettings(max_features=100))
     assert len(np.unique(keypoints, axis=0)) == 100
     assert np.linalg.norm(descriptors, axis=1) == pytest.approx(DESCRIPTOR_LENGTH, rel=0.02)
 
@@ -48,8 +48,8 @@ def test_features_are_upright_so_a_turned_photo_no_longer_matches(photo, descrip
         other = extract_features(pixels, SETTINGS).descriptors
         return (cdist(descriptors, other).min(axis=1) < 60).mean()
 
-    assert matched(photo.pixels()[16:, 16:]) > 0.6
-    assert matched(cv2.rotate(photo.pixels(), cv2.ROTATE_90_CLOCKWISE)) < 0.1
+    assert matched(photo.grey()[16:, 16:]) > 0.6
+    assert matched(cv2.rotate(photo.grey(), cv2.ROTATE_90_CLOCKWISE)) < 0.1
 
 
 def test_following_every_path_of_the_tree_finds_the_nearest_word(descriptors):
@@ -102,7 +102,7 @@ def test_costly_work_is_kept_by_content_and_redone_if_the_copy_is_damaged(tmp_pa
 
     assert kept(b"one") == kept(b"one") == list(range(500))
     assert len(runs) == 1
-    (file,) = tmp_path.rglob("*.npz")
+    (file,) = tmp_path.glob("*/*")
     file.write_bytes(file.read_bytes().replace((400).to_bytes(8, "little"), bytes(8)))
     assert kept(b"one") == kept(b"two") == list(range(500))
     assert len(runs) == 3
@@ -114,10 +114,10 @@ def test_each_kind_of_feature_survives_a_change_of_light_and_finds_nothing_in_a_
     photo, descriptor, sampling
 ):
     settings = FeatureSettings(300, descriptor=descriptor, sampling=sampling)
-    bright, dim = (extract_features(photo.pixels() // n, settings) for n in (1, 2))
+    bright, dim = (extract_features(photo.grey() // n, settings) for n in (1, 2))
     nearest = cdist(dim.descriptors, bright.descriptors).argmin(axis=1)
     assert np.median(np.linalg.norm(dim.keypoints - bright.keypoints[nearest], axis=1)) < 0.005
-    for blank in (np.zeros((99, 99, 3), np.uint8), np.zeros((1, 1, 3), np.uint8)):
+    for blank in (np.zeros((99, 99), np.uint8), np.zeros((1, 1), np.uint8)):
         assert not len(extract_features(blank, settings).descriptors)
 
 

@@ -32,7 +32,7 @@ def measure_costs(index: Index, codecs: Sequence[str], paths: Sequence[Path]) ->
 
 def _costs(folder: Path, codecs: Sequence[str], paths: Sequence[Path]) -> list[Cost]:
     photos, costs = [Description(path) for path in paths], []
-    pixels = [photo.pixels() for photo in photos]
+    pixels = [photo.grey() for photo in photos]
     for name, recipe in FEATURES.items():
         settings = BuildOptions(features=recipe.features, sampling=recipe.sampling).local_features
         extract = partial(extract_features, settings=settings)
