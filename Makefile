@@ -3,13 +3,17 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 STUBS ?= proto
 
-.PHONY: demo test check format stubs lock
+.PHONY: demo test bench check format stubs lock
 
 demo: $(INSTALLED)
 	$(BIN)/placebits demo
 
 test: $(INSTALLED)
 	$(BIN)/pytest -q -n auto --dist loadfile
+
+bench: $(INSTALLED)
+	$(BIN)/uv pip install -q --python $(BIN)/python -c requirements.lock --group bench
+	$(BIN)/python -m benchmarks $(BENCH)
 
 check: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -1,5 +1,6 @@
 """What the parts are timed on. Each input is made on first use, and kept for the run."""
 
+import shutil
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -9,7 +10,8 @@ import numpy as np
 
 import placebits
 from placebits_core.collection import PhotoRecord, read_queries
-from placebits_sim.city import CitySettings, cached_city
+from placebits_core.files import cache_folder
+from placebits_sim.city import TINY_CITY, CitySettings, cached_city
 
 CODECS = ["projection", "boost"]
 LARGE = 100_000  # photos
@@ -25,6 +27,10 @@ class Inputs:
     def manifest(self) -> Path:
         """Photos with pixels, landmarks and positions, some of them marked as queries."""
         return self.given or cached_city(CitySettings()).manifest
+
+    @property
+    def small_manifest(self) -> Path:
+        return cached_city(TINY_CITY).manifest
 
     @property
     def queries(self) -> list[PhotoRecord]:
@@ -45,6 +51,20 @@ class Inputs:
             noisy = (pixels + SENSOR_NOISE * noise).clip(0, 255).astype(np.uint8)
             cv2.imwrite(str(path), noisy, [cv2.IMWRITE_JPEG_QUALITY, CAMERA_QUALITY])
         return path
+
+    @property
+    def out(self) -> Path:
+        """For what is being timed to write in."""
+        return self.folder / "out"
+
+    def clear(self) -> None:
+        shutil.rmtree(self.out, ignore_errors=True)
+
+    def forget(self) -> None:
+        """Clear, and drop all that the product has cached but the generated photos themselves."""
+        self.clear()
+        for folder in set(cache_folder("").iterdir()) - {cache_folder("cities")}:
+            shutil.rmtree(folder)
 
     def generated(self, photos: int) -> Path:
         """A source and manifest that has words and vectors, but no pixels."""

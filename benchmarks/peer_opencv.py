@@ -29,6 +29,6 @@ def sift_all(photos: Iterable[Path]) -> Floats:
 def words(photos: Iterable[Path]) -> None:
     """Learn a vocabulary by k-means, and find each descriptor's word."""
     descriptors = sift_all(photos)
-    vocabulary = faiss.Kmeans(descriptors.shape[1], WORDS, ITERATIONS, min_points_per_centroid=1)
+    vocabulary = faiss.Kmeans(descriptors.shape[1], WORDS, niter=ITERATIONS)
     vocabulary.train(descriptors)
     vocabulary.assign(descriptors)

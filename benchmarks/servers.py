@@ -50,10 +50,14 @@ class Rpc:
     streams: bool = False
     callers: int = 32
 
+    @property
+    def path(self) -> str:
+        return f"/{self.service}/{self.method}"
+
     async def _call_until(self, channel: grpc.aio.Channel, end_s: float, first: int) -> list[int]:
-        path, sizes = f"/{self.service}/{self.method}", []
-        stream: Any = channel.stream_stream(path)() if self.streams else None
-        unary: Any = channel.unary_unary(path)
+        sizes = []
+        stream: Any = channel.stream_stream(self.path)() if self.streams else None
+        unary: Any = channel.unary_unary(self.path)
         for request in islice(cycle(self.requests), first, None):
             if stream:
                 await stream.write(request)

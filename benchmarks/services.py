@@ -1,13 +1,12 @@
 """Each RPC."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from benchmarks import peer_opencv, servers
 from benchmarks.inputs import LARGE, Inputs
-from benchmarks.rows import Row
+from benchmarks.rows import Row, duration
 from benchmarks.servers import BATCH, CLOUD, EDGE, Rpc, Server
 from benchmarks.timing import side_by_side
 from placebits_cloud.index.index import Index
@@ -41,10 +40,18 @@ def _cloud_rows(
         Rpc(CLOUD, "GetCodebook", [each.download for each in pool.encoded]),
         Rpc(CLOUD, "GetModel", [model.SerializeToString() for model in models]),
     ]
-    for rpc in (search, session, *downloads):
-        yield _row(rpc, cloud, size)
+    yield (single := _row(search, cloud, size))
     batched = _row(batch, cloud, size)
-    yield replace(batched, note=f"{BATCH} queries, so {BATCH / batched.ours_s:,.0f} a CPU-second")
+    yield Row(
+        f"{batched.what}: one of {BATCH}",
+        batched.ours_s / BATCH,
+        f"{EMPTY}, one query a call",
+        single.peer_s,
+        f"{BATCH / batched.ours_s:,.0f} a CPU-second; an empty call as large takes "
+        f"{duration(batched.peer_s)}",
+    )
+    for rpc in (session, *downloads):
+        yield _row(rpc, cloud, size)
 
 
 def _row(rpc: Rpc, server: Server, size: str) -> Row:

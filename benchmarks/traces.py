@@ -15,6 +15,7 @@ from placebits_sim.traces import read_traces
 
 POINTS_A_MOVER = 1000
 STEP_DEGREES = 1e-5  # about a metre
+START_DEGREES = np.array([[45.75], [21.23]])
 
 
 def rows(inputs: Inputs) -> Iterator[Row]:
@@ -30,7 +31,7 @@ def rows(inputs: Inputs) -> Iterator[Row]:
 
 def _walks(points: int) -> pl.DataFrame:
     steps = np.random.default_rng(0).normal(0, STEP_DEGREES, (2, points))
-    lat, lon = (steps.cumsum(axis=1) + [[45.75], [21.23]]).round(7)
+    lat, lon = (steps.cumsum(axis=1) + START_DEGREES).round(7)
     times = np.datetime64("2024-03-15T12:00:00") + np.arange(points)
     return pl.DataFrame(
         {
