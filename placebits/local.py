@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from placebits_cloud.cloud import Cloud
+from placebits_cloud.cloud import FollowingCloud
 from placebits_cloud.index.index import Index
 from placebits_cloud.index.manifest import MANIFEST
 from placebits_edge.identification import Identification, PhotoSource, Place, identifying
@@ -16,7 +16,7 @@ class LocalClient:
     """Keeps an index open for many searches, and follows it as it changes."""
 
     def __init__(self, index: Path | str, settings: PhoneSettings | None = None) -> None:
-        self._cloud = Cloud(Index.open(index))
+        self._cloud = FollowingCloud(Index.open(index))
         self._phone = Phone(settings or PhoneSettings(), InstalledModels(self._cloud))
         self._taken_up = 0
 

@@ -5,12 +5,16 @@ the first bytes of a payload tell the grade, the cell, and where the picture's c
 """
 
 import math
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple, Self
 
+import numpy as np
+from numpy.typing import NDArray
+
+from placebits_core.compiled import compiled
 from placebits_core.errors import MalformedQueryError
 from placebits_core.geography import Fix, LocalMap
 from placebits_proto import codebook_pb2 as pb
@@ -41,6 +45,34 @@ class _Grade(NamedTuple):
     rows: int
     step_m: float
     variance: float
+    east_m: float = 0.0  # of its centre
+
+
+Grades = NDArray[np.void]  # records of _Grade, by rising first code
+
+
+def _table(grades: list[_Grade]) -> Grades:
+    return np.array(grades, list(_Grade.__annotations__.items()))
+
+
+NO_GRID = _table([_Grade(0, 0, 0, 1, 1, 0.0, math.inf)])  # reads no bytes, and says NOWHERE
+
+
+@compiled
+def read_position(payload: bytes, grades: Grades) -> tuple[tuple[float, float, float], int]:
+    """The whereabouts at the front of a payload, and the bytes that they take: -1 if none are."""
+    padded, number = 0, 0
+    for place in range(grades[0]["size"] + grades[0]["shift"] // 8):
+        padded = padded << 8 | (payload[place] if place < len(payload) else 0)
+    while number + 1 < len(grades) and grades[number + 1]["first"] <= padded:
+        number += 1
+    grade = grades[number]
+    cell = padded - grade["first"] >> grade["shift"]
+    row, column = cell // grade["columns"], cell % grade["columns"]
+    x = (column - (grade["columns"] - 1) / 2) * grade["step_m"] + grade["east_m"]
+    y = (row - (grade["rows"] - 1) / 2) * grade["step_m"]
+    possible = row < grade["rows"] and grade["size"] <= len(payload)
+    return (x, y, grade["variance"]), grade["size"] if possible else -1
 
 
 @dataclass(frozen=True)
@@ -75,7 +107,7 @@ class PositionGrid:
         if fix is None:
             return WITHHELD
         grade = self._grades[bisect_left(_BETWEEN_GRADES, -fix.accuracy_m)]
-        first, size, shift, columns, rows, step_m, _ = grade
+        first, size, shift, columns, rows, step_m, _, _ = grade
         x, y = self.map.to_metres(fix.lat, fix.lon)
         column, row = int(x / step_m + columns / 2), int(y / step_m + rows / 2)
         if not (0 <= column < columns and 0 <= row < rows):  # seldom, and min and max are slow
@@ -86,22 +118,20 @@ class PositionGrid:
 
     def decode(self, payload: bytes) -> tuple[Whereabouts, bytes]:
         """The position at the front of a payload, and the rest of it."""
-        if payload[:1] == WITHHELD:
-            return NOWHERE, payload[1:]
-        if payload[:1] == FAR_AWAY:
-            return Whereabouts(self.half_width_m + 4 * FAR_M, 0.0, FAR_M**2), payload[1:]
-        padded = int.from_bytes(payload[: self.max_bytes].ljust(self.max_bytes, b"\0"))
-        grade = self._grades[bisect_right(self._firsts, padded) - 1]
-        first, size, shift, columns, rows, step_m, variance = grade
-        row, column = divmod((padded - first) >> shift, columns)
-        if len(payload) < size or row >= rows:
+        where, size = read_position(payload, self.table)
+        if size < 0:
             raise MalformedQueryError("The payload does not start with a position in this region.")
-        x, y = (column - (columns - 1) / 2) * step_m, (row - (rows - 1) / 2) * step_m
-        return Whereabouts(x, y, variance), payload[size:]
+        return Whereabouts(*where), payload[size:]
 
     @cached_property
-    def _firsts(self) -> list[int]:
-        return [grade.first for grade in self._grades]
+    def table(self) -> Grades:
+        """What `read_position` needs. WITHHELD and FAR_AWAY are grades of one cell."""
+        shift = 8 * (self.max_bytes - 1)
+        withheld = _Grade(WITHHELD[0] << shift, 1, shift, 1, 1, 0.0, NOWHERE.variance)
+        far = withheld._replace(
+            first=FAR_AWAY[0] << shift, variance=FAR_M**2, east_m=self.half_width_m + 4 * FAR_M
+        )
+        return _table([withheld, far, *self._grades])
 
     @cached_property
     def _grades(self) -> list[_Grade]:

@@ -15,7 +15,7 @@ from placebits_cloud.building import build, describing
 from placebits_cloud.building.build import build_index, sole_writer
 from placebits_cloud.building.changes import add_photos, remove_photos
 from placebits_cloud.building.options import BuildOptions
-from placebits_cloud.cloud import Cloud
+from placebits_cloud.cloud import FollowingCloud
 from placebits_cloud.index.index import Index
 from placebits_cloud.index.references import References
 from placebits_cloud.index.store import DamagedIndexError
@@ -269,9 +269,9 @@ def test_removing_and_adding_a_landmark_touches_only_its_region(copy, plain, cit
 
 
 def test_a_running_cloud_outlives_the_files_that_a_change_deletes(copy, plain):
-    cloud = Cloud(Index.open(copy))
+    cloud = FollowingCloud(Index.open(copy))
     changed = remove_photos(copy, [plain.labels().table["photo"][0]]).index
-    assert cloud.get_codebook(pb.GetCodebookRequest()).name.hex() == codebooks(changed)[0][:12]
+    assert cloud.respond(pb.GetCodebookRequest()).name.hex() == codebooks(changed)[0][:12]
 
 
 def test_a_region_whose_photos_are_all_removed_still_answers(copy, plain, city):

@@ -12,10 +12,10 @@ from scipy.special import softmax
 
 from placebits_cloud.index.references import FEWEST_PLACES, LABELS, References
 from placebits_cloud.learn.calibration import Trial, _held_out, fit_rule
-from placebits_cloud.search.postings import pack_postings, visual_scores
-from placebits_cloud.search.replies import Replies
-from placebits_cloud.search.weighing import best_matches, posterior, spots_of
-from placebits_core.arrays import frozen
+from placebits_cloud.search.matching import Tally, best_matches
+from placebits_cloud.search.postings import Postings, pack_postings, visual_scores
+from placebits_cloud.search.replies import Forms, write_reply
+from placebits_cloud.search.weighing import posterior, spots_of
 from placebits_core.geography import LocalMap
 from placebits_core.position_grid import NOWHERE, Whereabouts
 from placebits_proto import services_pb2 as pb
@@ -31,7 +31,10 @@ def along_a_street(landmarks, east_m, groups=None):
 
 
 def matches(photos, scores, where=NOWHERE, rule=NEVER_UNKNOWN):
-    return best_matches(np.array(scores, np.float32), spots_of(photos), where, rule, 5)
+    """Rows of reference and probability, and the chance of none."""
+    scores, tally = np.array(scores, np.float32), Tally.up_to(len(scores))
+    found, unknown = best_matches(scores, spots_of(photos), tuple(where), rule, 5, tally)
+    return np.column_stack([tally.rows[:found], tally.chances[:found]]), unknown
 
 
 @given(st.integers(0, 1000))
@@ -40,7 +43,7 @@ def test_the_inverted_file_equals_a_matrix_product(seed):
     matrix = sparse.random_array((30, 7), density=0.2, rng=rng)
     query = np.where(rng.random(30) < 0.3, rng.normal(size=30), 0).astype(np.float32)
     ids = np.flatnonzero(query)
-    scores = visual_scores(frozen(pack_postings(matrix)), ids, query[ids], 7)
+    scores = visual_scores(Postings.of(pack_postings(matrix)), ids, query[ids], 7)
     assert scores == pytest.approx(query @ matrix, abs=1e-5)
 
 
@@ -55,14 +58,14 @@ def test_the_fix_shifts_the_odds_by_the_ratio_of_two_gaussians():
     found, _ = matches(along_a_street("ab", [-30, 30]), [1, 0], Whereabouts(20.0, 0.0, 900.0))
     odds = math.exp((50**2 - 10**2) / (2 * (900 + 10**2)) - 1)
     assert found[:, 0].tolist() == [1, 0]
-    assert found[0, 2] / found[1, 2] == pytest.approx(odds, rel=0.002)
+    assert found[0, 1] / found[1, 1] == pytest.approx(odds, rel=0.002)
 
 
 def test_a_landmark_sums_its_photos_and_shows_its_best():
     found, _ = matches(along_a_street("abb", [0, 0, 0]), np.log([4, 2, 5]))
     votes = np.array([7 / math.sqrt(2), 4])  # two photos share a prior of √2
     assert found[:, 0].tolist() == [2, 0]
-    assert found[:, 2] == pytest.approx(votes / votes.sum())
+    assert found[:, 1] == pytest.approx(votes / votes.sum())
 
 
 def test_a_clear_picture_outweighs_a_wild_fix():
@@ -107,8 +110,11 @@ def test_the_quick_reply_equals_the_one_that_protobuf_writes():
         score=-1,
         probability=0.25,
     )
-    reply = Replies(photos).plain(pb.OUTCOME_MATCHES, [[1.0, 2.5, 0.5], [0.0, -1.0, 0.25]])
-    assert reply == expected.SerializeToString()
+    rows, chances, scores = np.array([1, 0]), np.float32([0.5, 0.25]), np.float32([-1, 2.5])
+    forms = Forms.of(photos)
+    reply = bytearray(2 * forms.room())
+    size = write_reply(pb.OUTCOME_MATCHES, rows, chances, scores, forms, reply)
+    assert reply[:size] == expected.SerializeToString()
 
 
 @pytest.mark.parametrize("lift", [0.0, 1.0, 3.0])

@@ -14,10 +14,10 @@ from scipy.optimize import minimize
 
 from placebits_cloud.index.references import SAME_PLACE_M, References
 from placebits_cloud.learn.lesson import Learner, Lesson
-from placebits_cloud.search.postings import pack_postings, visual_scores
+from placebits_cloud.search.postings import Postings, pack_postings, visual_scores
 from placebits_cloud.search.rule import Rule
-from placebits_cloud.search.weighing import LANDMARK, posterior, spots_of
-from placebits_core.arrays import Bools, Floats, Ints, frozen
+from placebits_cloud.search.weighing import Spots, posterior, spots_of
+from placebits_core.arrays import Bools, Floats, Ints
 from placebits_core.codebooks.coder import Coder, Terms
 from placebits_core.position_grid import FAR_M, NOWHERE, Whereabouts
 
@@ -35,7 +35,7 @@ MAX_TRIALS = 300  # in one rehearsal
 
 class Trial(NamedTuple):
     scores: Floats
-    spots: Floats
+    spots: Spots
     where: Whereabouts
     # The right references. For an unknown photo, the place after the last; if nothing tells, none.
     right: Ints
@@ -56,7 +56,7 @@ def rehearse(
         return []
     training = photos.take(kept)
     learnt = learn(replace(lesson, photos=training))
-    postings, spots = frozen(pack_postings(learnt.postings)), spots_of(training)
+    postings, spots = Postings.of(pack_postings(learnt.postings)), spots_of(training)
     trials = []
     for row in rng.permutation(np.flatnonzero(held_out))[:MAX_TRIALS].tolist():
         terms = transmit(learnt.coder, row)
@@ -139,8 +139,9 @@ def _likeliest(trials: Sequence[Trial]) -> Rule:
         surprise = -weights @ np.log(np.add(chances, 1e-4))
         return float(surprise + (((point - start) / leeway) ** 2).sum() / 2)
 
-    labelled = all(trial.spots[LANDMARK].max() >= 0 for trial in trials)
+    labelled = all(trial.spots.landmarks for trial in trials)
     least_spread_m = 1.0 if labelled else UNLABELLED_SPREAD_M
     bounds = [(None, None), (0, 2), (None, None), (np.log(least_spread_m), None)]
-    best = minimize(loss, start, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-5}).x
+    options = {"ftol": 1e-5, "eps": 1e-3}  # a finer step would measure float32's rounding
+    best = minimize(loss, start, method="L-BFGS-B", bounds=bounds, options=options).x
     return Rule(*(float(f"{value:.4g}") for value in rule_at(best)))

@@ -21,6 +21,7 @@ class LayoutCheck:
         self._ids, self._count = ids[order], len(references)
         self._places = np.concatenate([photo.places for photo in words])[order]
         self._rows = np.repeat(np.arange(len(words)), [len(photo.ids) for photo in words])[order]
+        self.nbytes = self._ids.nbytes + self._places.nbytes + self._rows.nbytes
 
     def support(self, layout: Words) -> Ints:
         """For each reference, how many more words agree with the layout than chance explains."""

@@ -1,10 +1,12 @@
 """The inverted file: for each term of a query, the references that it votes for, and how much."""
 
+from typing import NamedTuple, Self
+
 import numpy as np
-from numba import njit
 from scipy import sparse
 
-from placebits_core.arrays import Floats, Ints
+from placebits_core.arrays import Floats, Ints, frozen
+from placebits_core.compiled import compiled
 
 
 def pack_postings(weights: sparse.sparray | Floats) -> Ints:
@@ -16,16 +18,33 @@ def pack_postings(weights: sparse.sparray | Floats) -> Ints:
     return np.array([entries.row, entries.col, entries.data.view(np.int32)], "<i4")
 
 
-@njit(cache=True)
-def visual_scores(postings: Ints, ids: Ints, weights: Floats, references: int) -> Floats:
-    terms, rows, votes = postings[0], postings[1], postings[2].view(np.float32)
-    scores = np.zeros(references, np.float32)
-    for number in range(len(ids)):
-        entry, end = 0, len(terms)
-        while entry < end:  # np.searchsorted would add a second of compiling to a first run
-            middle = (entry + end) // 2
-            entry, end = (middle + 1, end) if terms[middle] < ids[number] else (entry, middle)
-        while entry < len(terms) and terms[entry] == ids[number]:
-            scores[rows[entry]] += weights[number] * votes[entry]
-            entry += 1
+class Postings(NamedTuple):
+    starts: Ints  # of each term's entries, and then the end of the last
+    rows: Ints  # unsigned, like the starts, which spares each use a test for a negative index
+    votes: Floats
+
+    @classmethod
+    def of(cls, packed: Ints) -> Self:
+        """A view of what `pack_postings` made."""
+        terms, rows, votes = packed
+        every_term = np.arange(terms[-1] + 2 if len(terms) else 1, dtype=terms.dtype)
+        starts = terms.searchsorted(every_term).astype(np.uint32)
+        return cls(frozen(starts), frozen(rows.view(np.uint32)), frozen(votes.view(np.float32)))
+
+
+def visual_scores(postings: Postings, ids: Ints, weights: Floats, references: int) -> Floats:
+    scores = np.empty(references, np.float32)
+    count_votes(postings, ids, weights, scores)
     return scores
+
+
+@compiled
+def count_votes(postings: Postings, ids: Ints, weights: Floats, scores: Floats) -> None:
+    starts, rows, votes = postings
+    for row in range(len(scores)):
+        scores[row] = 0
+    for number in range(len(ids)):
+        term, weight = ids[number], weights[number]
+        if term + 1 < len(starts):
+            for entry in range(starts[term], starts[term + 1]):
+                scores[rows[entry]] += weight * votes[entry]

@@ -1,55 +1,88 @@
-"""Serialised replies. Building them as messages would cost more than the search does.
+"""Serialised replies. Building them as messages would cost many times what the search does.
 
 Protobuf reads two messages end to end as one, so a reply is its outcome followed by its matches.
 Each reference's match is serialised once, and only its last two fields are written for a query.
 """
 
 import math
-from struct import Struct
+from functools import lru_cache
+from typing import NamedTuple, Self
+
+import numpy as np
 
 from placebits_cloud.index.references import References
+from placebits_core.arrays import Bytes, Floats, Ints
+from placebits_core.compiled import compiled
 from placebits_proto import services_pb2 as pb
 
-Matches = list[list[float]]  # rows of reference, score and probability
 
-_OUTCOMES: dict[int, bytes] = {
-    outcome: pb.SearchResponse(outcome=outcome).SerializeToString()
-    for outcome in pb.Outcome.values()
-}
-NO_MATCH, STALE = _OUTCOMES[pb.OUTCOME_UNKNOWN], _OUTCOMES[pb.OUTCOME_STALE]
-
-_NUMBERS = Struct("<BfBf")
-_FIXED32 = 5  # protobuf's wire type for a float
-_SCORE = pb.Match.SCORE_FIELD_NUMBER << 3 | _FIXED32
-_PROBABILITY = pb.Match.PROBABILITY_FIELD_NUMBER << 3 | _FIXED32
-
-
-def asking_for(outcome: pb.Outcome.ValueType, wanted_bytes: int) -> bytes:
+def without_matches(outcome: pb.Outcome.ValueType, wanted_bytes: int = 0) -> bytes:
     return pb.SearchResponse(outcome=outcome, wanted_bytes=wanted_bytes).SerializeToString()
 
 
-class Replies:
-    def __init__(self, labels: References) -> None:
-        self._labels = labels.table.select("landmark", "photo", "lat", "lon")
-        self._heads: dict[float, bytes] = {}
+NO_MATCH, STALE = without_matches(pb.OUTCOME_UNKNOWN), without_matches(pb.OUTCOME_STALE)
+OUTCOME_TAG, OUTCOME_AT = NO_MATCH[0], 1
+SCORE_AT, PROBABILITY_AT = -9, -4  # from a match's end: two floats, each after a byte of tag
 
-    def plain(self, outcome: int, matches: Matches) -> bytes:
-        reply, heads = _OUTCOMES[outcome], self._heads
-        for row, score, probability in matches:
-            reply += heads.get(row) or self._head(int(row))
-            reply += _NUMBERS.pack(_SCORE, score, _PROBABILITY, probability)
-        return reply
 
-    def with_thumbnails(self, outcome: int, matches: Matches, references: References) -> bytes:
-        reply = pb.SearchResponse.FromString(self.plain(outcome, matches))
-        for match, (row, _, _) in zip(reply.matches, matches, strict=True):
-            match.thumbnail = references.table["thumbnail"][int(row)]
-        return reply.SerializeToString()
+class Forms(NamedTuple):
+    """Each reference's match, as a field of a reply, with its two numbers left to fill in."""
 
-    def _head(self, row: int) -> bytes:
-        landmark, photo, lat, lon = self._labels.row(row)
-        match = pb.Match(landmark=landmark, photo=photo, score=1, probability=1)
-        if not math.isnan(lat):
-            match.lat, match.lon = lat, lon
-        self._heads[row] = pb.SearchResponse(matches=[match]).SerializeToString()[: -_NUMBERS.size]
-        return self._heads[row]
+    data: Bytes
+    starts: Ints
+
+    @classmethod
+    def of(cls, references: References) -> Self:
+        match, forms = pb.Match(score=1, probability=1), []
+        for row in references.table.select("landmark", "photo", "lat", "lon").iter_rows():
+            match.landmark, match.photo, match.lat, match.lon = row
+            if math.isnan(row[2]):
+                match.ClearField("lat")
+                match.ClearField("lon")
+            form = match.SerializeToString()
+            forms.append(_field_head(len(form)) + form)
+        starts = np.cumulative_sum(list(map(len, forms)), include_initial=True)
+        return cls(np.frombuffer(b"".join(forms), np.uint8), starts)
+
+    def room(self) -> int:
+        """Bytes that are enough for a reply, for each of its matches."""
+        return len(NO_MATCH) + int(np.diff(self.starts).max())
+
+
+class Thumbnails:
+    def __init__(self, references: References) -> None:
+        self._by_photo = dict(references.table.select("photo", "thumbnail").iter_rows())
+        self.nbytes = sum(map(len, self._by_photo.values()))
+
+    def added_to(self, reply: bytes) -> bytes:
+        response = pb.SearchResponse.FromString(reply)
+        for match in response.matches:
+            match.thumbnail = self._by_photo[match.photo]
+        return response.SerializeToString()
+
+
+@lru_cache(maxsize=1024)
+def _field_head(size: int) -> bytes:
+    """The tag and length that go before a match of this size. `data` has the same number."""
+    return pb.GetCatalogResponse(data=bytes(size)).SerializeToString()[:-size]
+
+
+@compiled
+def write_reply(
+    outcome: int, rows: Ints, chances: Floats, scores: Floats, forms: Forms, reply: bytearray
+) -> int:
+    """Returns its length."""
+    data, starts = forms
+    reply[0], reply[OUTCOME_AT], end = OUTCOME_TAG, outcome, OUTCOME_AT + 1
+    for rank in range(len(rows)):
+        row = rows[rank]
+        start, length = starts[row], starts[row + 1] - starts[row]
+        for place in range(length):  # unsigned places need no test for being negative
+            reply[np.uint64(end + place)] = data[np.uint64(start + place)]
+        end += length
+        score = np.float32(scores[row]).view(np.uint32)
+        chance = np.float32(chances[rank]).view(np.uint32)
+        for place in range(4):
+            reply[end + SCORE_AT + place] = score >> 8 * place
+            reply[end + PROBABILITY_AT + place] = chance >> 8 * place
+    return end

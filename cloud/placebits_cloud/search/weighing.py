@@ -1,161 +1,138 @@
 """Bayes' rule over "the photo shows what reference i shows" and "it shows nothing in the index".
 
 The picture's evidence for a reference is exp(sharpness × score). The position's is the density of
-the fix around the place where the reference was taken. A landmark's chance is the sum over its
-photos. A photo with no landmark is right if the query was taken within SAME_PLACE_M of it.
+the fix around the place where the reference was taken.
+
+Every reference is weighed for every query. The loops are in float32 and have no branches or calls,
+so that the processor takes 8 or 16 references at a step. numba makes float64 of any sum with a
+Python number in it, hence the casts.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+from numpy import float32
 
-from placebits_cloud.index.references import FEWEST_PLACES, SAME_PLACE_M, References
+from placebits_cloud.index.references import FEWEST_PLACES, References
 from placebits_core.arrays import Floats, Ints
+from placebits_core.compiled import compiled
 
-X, Y, PRIOR, PRIOR_WITHOUT_FIX, LANDMARK, SHARE_OF_MEAN = range(6)  # the rows of a region's spots
+X, Y, PRIOR, PRIOR_WITHOUT_FIX = range(4)
 
 MARGIN_PRIOR = 0.25  # a phone that only says "this region" is seldom at a landmark outside it
 WILD_FIXES, WILD_M = 0.02, 300.0  # some fixes are far worse than they claim
 ANYWHERE = 1 / 2000.0**2  # per m², the density of photos taken away from every reference
-SHORTLIST = 32  # of unlabelled references, between which overlaps are worked out
+UNPLACED_M = 1e8  # the x and y of a reference with no position: no fix is near it
+
+# The best picture's evidence is 2 to the LIFT, which leaves float32 room below it for ranking
+# references that are 10⁵⁰ times less likely. No evidence falls below 2 to the FLOOR.
+LIFT, FLOOR = 100, -70
+
+Where = tuple[float, float, float]  # Whereabouts
+RuleValues = tuple[float, ...]  # the fields of a Rule
 
 
-def spots_of(references: References) -> Floats:
-    """What the weighing needs of each reference, as one array, since each argument slows a call."""
+class Spots(NamedTuple):
+    """What the weighing needs of a region's references."""
+
+    columns: Floats  # X, Y, PRIOR and PRIOR_WITHOUT_FIX, each a row with a number for each
+    runs: Ints  # rows of a landmark's number, and the start and end of a run of its photos
+    unlabelled: Ints
+    landmarks: int
+    share_of_mean: float  # that each reference has in a query's mean score
+    placed_prior: float  # the sum over those with a position
+
+
+def spots_of(references: References) -> Spots:
     # A place with four times the photos is taken to be asked about twice as often.
     prior = references.peer_counts**-0.5
-    inside = prior * np.where(references.table["in_margin"], MARGIN_PRIOR, 1)
-    priors = prior / prior.sum(), inside / inside.sum()
-    # Among very few places the right one would be most of the mean, so the missing ones count 0.
-    share = min(references.places_among() / FEWEST_PLACES, 1) / len(references)
-    rows = *references.xy.T, *priors, references.landmarks, np.full(len(references), share)
-    return np.ascontiguousarray(rows)
+    inside = prior * np.where(references.table["in_margin"].to_numpy(), MARGIN_PRIOR, 1)
+    xy = np.where(references.located, references.xy.T, UNPLACED_M)
+    columns = np.array([*xy, prior / prior.sum(), inside / inside.sum()], float32)
+    firsts = references.landmarks
+    starts = np.flatnonzero(np.diff(firsts, prepend=-2))
+    labelled = firsts[starts] >= 0
+    names, numbers = np.unique_inverse(firsts[starts[labelled]])
+    runs = np.column_stack([numbers, starts[labelled], np.append(starts[1:], len(prior))[labelled]])
+    return Spots(
+        columns,
+        runs.astype(np.uint32),
+        np.flatnonzero(firsts < 0).astype(np.uint32),
+        len(names),
+        # Among very few places the right one would be most of the mean, so the missing count 0.
+        min(references.places_among() / FEWEST_PLACES, 1) / len(references),
+        float(1 - prior[~references.located].sum() / prior.sum()),
+    )
 
 
-@njit(cache=True, error_model="numpy")
-def posterior(
-    scores: Floats, spots: Floats, where: tuple[float, float, float], rule: tuple[float, ...]
-) -> Floats:
+def posterior(scores: Floats, spots: Spots, where: Where, rule: RuleValues) -> Floats:
     """The chance of each reference, and after them the chance of none."""
+    odds = np.empty(len(scores) + 1, float32)
+    total = weigh(scores, spots, where, rule, odds)
+    return odds.astype(float) / total
+
+
+@compiled
+def weigh(scores: Floats, spots: Spots, where: Where, rule: RuleValues, odds: Floats) -> float:
+    """Fill in the odds of each reference and after them those of none, and return their sum."""
     sharpness, baseline, doubt, spread_m = rule
     count = len(scores)
-    chances = np.empty(count + 1)
-    chances[count] = _position_evidence(chances, spots, where, spread_m)
-    best, mean = -np.inf, 0.0
+    odds[count] = _position_evidence(odds, spots, where, spread_m)
+    highest, summed = np.int32(-(2**31)), float32(0)
+    for row in range(count):  # the maximum of floats does not vectorise, but that of integers does
+        highest = max(highest, _sortable(float32(scores[row]).view(np.int32)))
+        summed += scores[row]
+    nothing = doubt + sharpness * baseline * summed * spots.share_of_mean
+    # Taken off every exponent, so that none overflows.
+    ceiling = max(sharpness * np.int32(_sortable(highest)).view(float32), nothing)
+    odds[count] *= exp(float32(nothing - ceiling), LIFT)
+    total = odds[count]
     for row in range(count):
-        best, mean = max(best, scores[row]), mean + scores[row] * spots[SHARE_OF_MEAN, row]
-    nothing = doubt + sharpness * baseline * mean
-    ceiling = max(sharpness * best, nothing)  # taken off every exponent, so that none overflows
-    chances[count] *= math.exp(nothing - ceiling)
-    total = chances[count]
-    for row in range(count):
-        chances[row] *= math.exp(sharpness * scores[row] - ceiling)
-        total += chances[row]
-    for row in range(count + 1):
-        chances[row] /= total
-    return chances
+        odds[row] *= exp(float32(sharpness) * scores[row] - float32(ceiling), LIFT)
+        total += odds[row]
+    return float(total)
 
 
-@njit(cache=True, error_model="numpy")
-def _position_evidence(
-    evidence: Floats, spots: Floats, where: tuple[float, float, float], spread_m: float
-) -> float:
+@compiled
+def _sortable(bits: np.int32) -> np.int32:
+    """A float's bits as an integer that sorts as the float does, and back again."""
+    return np.int32(bits ^ bits >> 31 & 2**31 - 1)
+
+
+@compiled
+def _position_evidence(evidence: Floats, spots: Spots, where: Where, spread_m: float) -> float:
     """Fill in each reference's prior times the density of the fix, and return that of none."""
-    x, y, variance = where
-    count = spots.shape[1]
+    columns, variance = spots.columns, where[2] + spread_m * spread_m
+    count = columns.shape[1]
     if variance == np.inf:
         for row in range(count):
-            evidence[row] = spots[PRIOR_WITHOUT_FIX, row]
+            evidence[row] = columns[PRIOR_WITHOUT_FIX, row]
         return 1.0
-    variance += spread_m**2
-    total = located = 0.0
+    x, y, total = float32(where[0]), float32(where[1]), float32(0)
+    peak, fall = float32(1 / (2 * math.pi * variance)), float32(-1 / (2 * variance))
     for row in range(count):
-        squared = (spots[X, row] - x) ** 2 + (spots[Y, row] - y) ** 2
-        if not math.isnan(squared):
-            density = WILD_FIXES / (math.pi * WILD_M**2 * (1 + squared / WILD_M**2) ** 2)
-            if squared < 50 * variance:  # beyond it the Gaussian adds nothing
-                density += math.exp(-squared / (2 * variance)) / (2 * math.pi * variance)
-            evidence[row] = spots[PRIOR, row] * density
-            total, located = total + evidence[row], located + spots[PRIOR, row]
-    mean = total / located
-    for row in range(count):
-        if math.isnan(spots[X, row]):  # the fix speaks neither for it nor against it
-            evidence[row] = spots[PRIOR, row] * (mean + ANYWHERE)
-    return mean + ANYWHERE
+        east, north = columns[X, row] - x, columns[Y, row] - y
+        squared = east * east + north * north
+        tail = float32(WILD_M * WILD_M) + squared
+        wild = float32(WILD_FIXES * WILD_M * WILD_M / math.pi) / (tail * tail)
+        evidence[row] = columns[PRIOR, row] * (wild + peak * exp(fall * squared, 0))
+        total += evidence[row]
+    mean = total / spots.placed_prior + ANYWHERE
+    if spots.placed_prior < 1:
+        for row in range(count):
+            if columns[X, row] == UNPLACED_M:  # the fix speaks neither for it nor against it
+                evidence[row] = columns[PRIOR, row] * mean
+    return float(mean)
 
 
-@njit(cache=True, error_model="numpy")
-def best_matches(
-    scores: Floats,
-    spots: Floats,
-    where: tuple[float, float, float],
-    rule: tuple[float, ...],
-    top: int,
-) -> tuple[Floats, float]:
-    """Rows of reference, score and probability, one a landmark; and the chance of none."""
-    chances = posterior(scores, spots, where, rule)
-    count = len(scores)
-    right = np.full(count, -1.0)  # the chance that each reference is a right answer
-    shown = np.arange(count)  # the photo that stands for its landmark
-    unlabelled = False
-    for row in range(count):
-        first = int(spots[LANDMARK, row])
-        if first < 0:
-            right[row], unlabelled = chances[row], True
-        else:
-            right[first] = max(right[first], 0.0) + chances[row]
-            if chances[row] > chances[shown[first]]:
-                shown[first] = row
-    if unlabelled:
-        _credit_neighbours(right, chances, spots, where, rule[3])
-    leaders = _largest(right, top)
-    matches = np.empty((len(leaders), 3))
-    for rank, leader in enumerate(leaders):
-        row = shown[leader]
-        matches[rank, 0], matches[rank, 1], matches[rank, 2] = row, scores[row], right[leader]
-    return matches, chances[count]
-
-
-@njit(cache=True, error_model="numpy")
-def _credit_neighbours(
-    right: Floats,
-    chances: Floats,
-    spots: Floats,
-    where: tuple[float, float, float],
-    spread_m: float,
-) -> None:
-    """Give each likely unlabelled reference the chance that the query was taken close to it."""
-    x, y, variance = where
-    # If reference i is the one, the camera stood between it and the fix, nearer the surer.
-    pull = spread_m**2 / (spread_m**2 + variance)
-    softness_m = 0.6 * spread_m * math.sqrt(1 - pull) + 1  # a logistic this wide is about Gaussian
-    likely = _largest(right, SHORTLIST)
-    placed = [row for row in likely if spots[LANDMARK, row] < 0 and not math.isnan(spots[X, row])]
-    for answer in placed:
-        total = 0.0
-        for row in placed:
-            east = spots[X, row] + pull * (x - spots[X, row]) - spots[X, answer]
-            north = spots[Y, row] + pull * (y - spots[Y, row]) - spots[Y, answer]
-            beyond = (math.sqrt(east * east + north * north) - SAME_PLACE_M) / softness_m
-            if beyond < 12:
-                total += chances[row] / (1 + math.exp(beyond))
-        right[answer] = max(total, chances[answer] * 1e-6)
-    for row in range(len(right)):  # and none that missed the shortlist may overtake them
-        if spots[LANDMARK, row] < 0 and right[row] == chances[row] and len(placed):
-            right[row] *= 1.0 if math.isnan(spots[X, row]) else 1e-6
-
-
-@njit(cache=True)
-def _largest(values: Floats, count: int) -> Ints:
-    """The places of the largest values that are not negative, in falling order."""
-    places, found = np.empty(count + 1, np.int64), 0
-    for place in range(len(values)):
-        if values[place] >= 0:
-            slot = found
-            while slot and values[places[slot - 1]] < values[place]:
-                places[slot] = places[slot - 1]
-                slot -= 1
-            places[slot] = place
-            found = min(found + 1, count)
-    return places[:found]
+@compiled
+def exp(power: float32, lift: int) -> float32:
+    """e to the power, times 2 to the lift, to float32's precision. math.exp does not vectorise."""
+    twos = max(power * float32(1 / math.log(2)), float32(FLOOR - lift))
+    whole = np.rint(twos)
+    rest = (twos - whole) * float32(math.log(2))
+    series = float32(1 / 24) + rest * (float32(1 / 120) + rest * float32(1 / 720))
+    series = float32(1 / 2) + rest * (float32(1 / 6) + rest * series)
+    scale: float32 = np.int32(np.int32(whole) + lift + 127 << 23).view(float32)  # 2 ** whole + lift
+    return (float32(1) + rest * (float32(1) + rest * series)) * scale

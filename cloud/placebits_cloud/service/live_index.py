@@ -22,13 +22,6 @@ TAKEN, REFUSED = range(2)
 Result = TypeVar("Result")
 
 
-class _PinnedCloud(Cloud):
-    """Two threads search it, so it must never change its index under them."""
-
-    def refresh(self) -> bool:
-        return False
-
-
 class LiveIndex:
     """A new index is verified and warmed on a thread, while the old one goes on answering."""
 
@@ -106,7 +99,7 @@ class LiveIndex:
 
 def _warmed(index: Index) -> Cloud:
     """A cloud that has searched its smallest region, so that no query waits for the compiler."""
-    cloud = _PinnedCloud(index)
+    cloud = Cloud(index)
     cloud.get_catalog(pb.GetCatalogRequest())
     for entry in min(index.manifest.regions, key=lambda region: region.photos).shards.values():
         name = wire_name(entry.codebook)

@@ -2,18 +2,24 @@
 
 A compact query is answered on the spot, since queueing or refusing it would cost more than the
 search. A batch takes its turn and pauses often for other calls. A query that brings a photo or a
-layout takes its turn on a second thread.
+layout takes its turn on a second thread. Those of a batch take one turn each, so that a lone query
+never waits for a whole batch.
 """
 
 import asyncio
+from collections import Counter
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
+from itertools import chain
+from operator import itemgetter
 from typing import cast
 
 from google.protobuf.message import Message
 
 from placebits_cloud.cloud import Cloud
 from placebits_cloud.index.store import DamagedIndexError
+from placebits_cloud.search.replies import OUTCOME_AT, STALE
 from placebits_cloud.service.live_index import LiveIndex
 from placebits_core.errors import MalformedQueryError
 from placebits_core.rpc.admission import Lane
@@ -24,15 +30,16 @@ from placebits_core.rpc.worker import Handlers
 from placebits_proto import services_pb2 as pb
 
 MAX_BATCH = 4096
-MAX_QUICK_PAYLOAD_BYTES = 8192  # a whole histogram has under 2,000
-QUERIES_BETWEEN_PAUSES = 32
+QUERIES_BETWEEN_PAUSES = 64
+FIELD_HEAD_BYTES = 5  # at most
 
 
 class Methods:
     def __init__(self, live: LiveIndex, calls: Calls, outcomes: Series, max_wait_s: float) -> None:
         self._live, self._calls, self._outcomes = live, calls, outcomes
-        self._batches = Lane(calls.backlog, max_wait_s, unit_s=20e-6)
+        self._batches = Lane(calls.backlog, max_wait_s, unit_s=10e-6)
         self._costly = Lane(calls.backlog, max_wait_s, unit_s=0.02)
+        self._costly_batches = Lane(calls.backlog, max_wait_s, unit_s=0.02)
         self._thread = ThreadPoolExecutor(1)
 
     def handlers(self) -> Handlers:
@@ -58,23 +65,17 @@ class Methods:
     async def batch_search(self, batch: pb.BatchSearchRequest, context: Context) -> bytes:
         if len(batch.queries) > MAX_BATCH:
             raise MalformedQueryError(f"A batch may have at most {MAX_BATCH:,} queries.")
-        queries, results = batch.queries, _Results()
+        queries = batch.queries
         await self._live.current()
-        try:
-            self._batches.admit(len(queries), context.time_remaining())
-            async with self._batches.turn(len(queries)):
-                for number, query in enumerate(queries):
-                    results.put(number, self._at_once(query))
-                    if number % QUERIES_BETWEEN_PAUSES == QUERIES_BETWEEN_PAUSES - 1:
-                        await asyncio.sleep(0)
-            if results.missing:
-                self._costly.admit(len(results.missing), context.time_remaining())
-                async with self._costly.turn(len(results.missing)):
-                    for number in results.missing:
-                        results.put(number, await self._on_the_thread(queries[number]))
-        except MalformedQueryError as fault:
-            raise MalformedQueryError(f"queries[{number}]: {fault}") from None
-        return results.response()
+        self._batches.admit(len(queries), context.time_remaining())
+        async with self._batches.turn(len(queries)):
+            replies = await self._quick_replies(queries)
+        if not all(replies):
+            await self._fill_in_costly(queries, replies, context)
+        for outcome, count in Counter(map(itemgetter(OUTCOME_AT), replies)).items():
+            self._outcomes[outcome - 1] += count
+        heads = map(_field_one, map(len, replies))
+        return b"".join(chain.from_iterable(zip(heads, replies, strict=True)))
 
     async def session(self, context: Context) -> None:
         """A stream is never refused an answer: flow control slows its sender instead."""
@@ -93,22 +94,49 @@ class Methods:
             else:
                 raise MalformedQueryError("A session's message needs a query or a place.")
 
-    def _at_once(self, query: pb.SearchRequest) -> bytes | None:
-        """The reply, unless the query is a costly one or must wait for a new index."""
-        cloud = self._live.cloud
+    async def _quick_replies(self, queries: Sequence[pb.SearchRequest]) -> list[bytes]:
+        replies: list[bytes] = []
+
+        async def answer_some(cloud: Cloud) -> None:
+            some = queries[len(replies) : len(replies) + QUERIES_BETWEEN_PAUSES]
+            replies.extend(cloud.search_many(some))  # which keeps those before a fault
+
+        reply_bytes = 0
+        while (start := len(replies)) < len(queries):
+            try:
+                await self._live.use(answer_some)
+            except MalformedQueryError as fault:
+                raise _in_batch(len(replies), fault) from None
+            reply_bytes = _within_limit(reply_bytes, replies[start:])
+            await asyncio.sleep(0)
+        return replies
+
+    async def _fill_in_costly(
+        self, queries: Sequence[pb.SearchRequest], replies: list[bytes], context: Context
+    ) -> None:
+        missing = [number for number, reply in enumerate(replies) if not reply]
+        reply_bytes = _within_limit(0, replies)
+        self._costly_batches.admit(len(missing), context.time_remaining())
+        self._costly.admit(1, context.time_remaining())
+        async with self._costly_batches.turn(len(missing)):
+            for number in missing:
+                try:
+                    replies[number] = await self._on_the_thread(queries[number])
+                except MalformedQueryError as fault:
+                    raise _in_batch(number, fault) from None
+                reply_bytes = _within_limit(reply_bytes, [replies[number]])
+
+    def _at_once(self, query: pb.SearchRequest) -> bytes:
+        """The reply. It is empty if the query is a costly one or must wait for a new index."""
         try:
-            if shard := cloud.shard(query.codebook):
-                large = query.layout or len(query.payload) > MAX_QUICK_PAYLOAD_BYTES
-                if large or shard.codebook.coder.cloud_stages:
-                    return None
-            elif self._live.outdated:
-                return None
-            reply = cloud.search(query)
+            (reply,) = self._live.cloud.search_many([query])
         except DamagedIndexError:
             if self._live.outdated:
-                return None
+                return b""
             raise
-        self._outcomes[reply[1] - 1] += 1  # a reply starts with its outcome's tag and value
+        if not reply or (reply is STALE and self._live.outdated):
+            return b""
+        self._outcomes[reply[OUTCOME_AT] - 1] += 1
         return reply
 
     async def _later(self, query: pb.SearchRequest, refusable: Context | None = None) -> bytes:
@@ -117,39 +145,29 @@ class Methods:
             return reply
         if refusable:
             self._costly.admit(1, refusable.time_remaining())
-        async with self._costly.turn(1):
-            return await self._on_the_thread(query)
-
-    async def _on_the_thread(self, query: pb.SearchRequest) -> bytes:
-        reply = await self._live.use(
-            lambda cloud: asyncio.wrap_future(self._thread.submit(cloud.search, query))
-        )
-        self._outcomes[reply[1] - 1] += 1
+        reply = await self._on_the_thread(query)
+        self._outcomes[reply[OUTCOME_AT] - 1] += 1
         return reply
 
-
-class _Results:
-    """A batch's serialised results, which may come out of order."""
-
-    def __init__(self) -> None:
-        self._fields: dict[int, bytes] = {}
-        self._free_bytes = MAX_REPLY_BYTES
-        self.missing: list[int] = []
-
-    def put(self, number: int, result: bytes | None) -> None:
-        if result is None:
-            self._fields[number] = b""  # keeps its place
-            return self.missing.append(number)
-        field = self._fields[number] = _field_one(len(result)) + result
-        self._free_bytes -= len(field)
-        if self._free_bytes < 0:
-            raise MalformedQueryError(
-                f"The reply would pass {MAX_REPLY_BYTES >> 20} MiB here. Send smaller batches."
+    async def _on_the_thread(self, query: pb.SearchRequest) -> bytes:
+        async with self._costly.turn(1):
+            return await self._live.use(
+                lambda cloud: asyncio.wrap_future(self._thread.submit(cloud.search, query))
             )
-        return None
 
-    def response(self) -> bytes:
-        return b"".join(self._fields.values())
+
+def _in_batch(number: int, fault: MalformedQueryError) -> MalformedQueryError:
+    return MalformedQueryError(f"queries[{number}]: {fault}")
+
+
+def _within_limit(reply_bytes: int, more: list[bytes]) -> int:
+    """The size of a batch's reply once it has these too."""
+    reply_bytes += sum(map(len, more)) + FIELD_HEAD_BYTES * len(more)
+    if reply_bytes > MAX_REPLY_BYTES:
+        raise MalformedQueryError(
+            f"The reply would pass {MAX_REPLY_BYTES >> 20} MiB. Send smaller batches."
+        )
+    return reply_bytes
 
 
 @lru_cache(maxsize=4096)

@@ -7,12 +7,13 @@ logarithmic scale, and each later one is a share of the one before. Any start of
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from placebits_core.arrays import Floats
+from placebits_core.arrays import Floats, Ints
 from placebits_core.codebooks.coder import FEATURELESS, Coder, OpenVocabulary, Terms
+from placebits_core.compiled import compiled
 from placebits_core.description import Description, Model
 from placebits_core.errors import MalformedQueryError
 from placebits_core.linear_map import LinearMap
@@ -20,6 +21,12 @@ from placebits_proto import codebook_pb2 as pb
 
 WEAKEST, STRONGEST = 1.5, 18.0  # first responses, in standard deviations of a chance one
 MAX_ENTRIES = 32
+
+
+class EntryFormat(NamedTuple):
+    width: int  # in bits
+    rows: int
+    first_levels: Floats  # as many as the width leaves room for
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +51,9 @@ class Projection(Coder):
         if not vector.any():
             return FEATURELESS
         responses = self.map(vector)
-        code, (width, levels, first_levels) = 0, self._format
+        code, (width, _, first_levels) = 0, self.format
         rows = np.argsort(-responses, kind="stable")[:MAX_ENTRIES].tolist()
-        choices = first_levels
+        choices, levels = first_levels.tolist(), len(first_levels)
         for row in rows:
             level = int(np.abs(np.subtract(choices, responses[row])).argmin())
             code = code << width | row * levels + level
@@ -57,21 +64,31 @@ class Projection(Coder):
     def decode(self, code: bytes, vocabulary: OpenVocabulary) -> Terms | None:
         if code == FEATURELESS:
             return None
-        width, levels, first_levels = self._format
-        packed, mask = int.from_bytes(code), (1 << width) - 1
-        rows: list[int] = []
-        responses: list[float] = []
-        for shift in range(8 * len(code) - width, -1, -width):
-            row, level = divmod(packed >> shift & mask, levels)
-            responses.append(responses[-1] * level / (levels - 1) if rows else first_levels[level])
-            rows.append(row)
-        if rows and max(rows) >= self.map.rows:
+        count = 8 * len(code) // self.entry_bits
+        terms = Terms(np.empty(count, np.int64), np.empty(count, np.float32))
+        if read_entries(code, 0, self.format, *terms) < 0:
             raise MalformedQueryError("The payload names a row that this codebook does not have.")
-        return Terms(np.array(rows, np.int64), np.array(responses, np.float32))
+        return terms
 
     @cached_property
-    def _format(self) -> tuple[int, int, list[float]]:
-        """The bits of an entry, the levels that they leave room for, and the first entry's."""
-        width = self.entry_bits
-        levels = (1 << width) // self.map.rows
-        return width, levels, np.geomspace(WEAKEST, STRONGEST, levels).tolist()
+    def format(self) -> EntryFormat:
+        levels = (1 << self.entry_bits) // self.map.rows
+        return EntryFormat(self.entry_bits, self.map.rows, np.geomspace(WEAKEST, STRONGEST, levels))
+
+
+@compiled
+def read_entries(code: bytes, start: int, entry: EntryFormat, rows: Ints, responses: Floats) -> int:
+    """Fill in the entries from byte `start` on, and count them: -1 if one names no row."""
+    count = min(8 * (len(code) - start) // entry.width, len(rows))
+    levels, unread, bits, response = len(entry.first_levels), 0, 0, 0.0
+    for number in range(count):
+        while bits < entry.width:
+            unread, bits, start = unread << 8 | code[start], bits + 8, start + 1
+        bits -= entry.width
+        row, level = (unread >> bits) // levels, (unread >> bits) % levels
+        unread &= (1 << bits) - 1
+        response = response * level / (levels - 1) if number else entry.first_levels[level]
+        rows[number], responses[number] = row, response
+        if row >= entry.rows:
+            return -1
+    return count
