@@ -1,10 +1,14 @@
+import os
+import signal
 import time
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 
 import loky
 import pytest
 
+from placebits_core.errors import PlacebitsError
 from placebits_core.parallel import AHEAD, in_parallel
 
 
@@ -43,3 +47,15 @@ def test_a_slow_task_does_not_hold_up_the_rest(tmp_path):
 
     first, *_ = in_parallel(partial(first_waits_for_last, tmp_path / "sign"), range(50), "")
     assert first
+
+
+def test_a_killed_worker_is_explained_and_the_next_call_works():
+    with pytest.raises(PlacebitsError, match="want of memory"):
+        list(in_parallel(lambda _: os.kill(os.getpid(), signal.SIGKILL), range(20), ""))
+    assert list(in_parallel(abs, [-1, -2], "")) == [1, 2]
+
+
+def test_kept_workers_follow_the_caller_to_another_folder(tmp_path, monkeypatch):
+    list(in_parallel(abs, [-1, -2], ""))
+    monkeypatch.chdir(tmp_path)
+    assert set(in_parallel(Path.resolve, [Path("a")] * 4, "")) == {tmp_path.resolve() / "a"}

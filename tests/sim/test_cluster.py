@@ -10,6 +10,7 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
+import psutil
 import pytest
 
 import placebits
@@ -19,7 +20,6 @@ from placebits_core.parallel import in_parallel, on_cluster
 from tests.serving import eventually, silent_port
 
 distributed = pytest.importorskip("distributed")
-psutil = pytest.importorskip("psutil")
 
 from placebits_core import cluster  # noqa: E402
 
