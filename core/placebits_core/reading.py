@@ -1,6 +1,7 @@
 """Opening users' files: finding them by paths written elsewhere, and reading a bounded amount."""
 # ruff: noqa: PTH111, PTH118, PTH208
 
+import codecs
 import gzip
 import io
 import os
@@ -9,13 +10,15 @@ import unicodedata
 import zipfile
 import zlib
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path, PureWindowsPath
 from typing import IO
 
 from placebits_core.errors import PlacebitsError
 
 MAX_FILE_BYTES = 256_000_000
-MAX_LINES = 3_000_000
+MAX_LINES, MAX_LINE_CHARACTERS = 3_000_000, 1_000_000
+MAX_VALUES = 10_000_000  # each of which a parser turns into about 100 bytes
 MAX_PATH_PARTS = 100
 UNSEEN = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\u200b\ufeff]")
 
@@ -47,13 +50,33 @@ def read_file(path: Path, first_bytes: int | None = None) -> bytes:
     return data
 
 
+def read_values(path: Path, marks: bytes) -> bytes:
+    """The bytes of a file in which each of the `marks` begins a value, if not too many do."""
+    data = read_file(path)
+    if sum(map(data.count, marks)) > MAX_VALUES:
+        raise PlacebitsError(f"{path} holds over {MAX_VALUES:,} values. Split it up.")
+    return data
+
+
 def read_lines(path: Path) -> Iterator[str]:
     """The lines of a UTF-8 file, whatever its line ends, with or without a byte-order mark."""
-    data = read_file(path)
+    return chain.from_iterable(_batches_of_lines(path))  # a generator step a line is slower
+
+
+def _batches_of_lines(path: Path) -> Iterator[list[str]]:
+    # Fixed-width exports leave NULs, and files joined end to end each bring their mark.
+    data = read_file(path).replace(b"\0", b"").replace(codecs.BOM_UTF8, b"")
     if max(data.count(b"\n"), data.count(b"\r")) > MAX_LINES:
         raise PlacebitsError(f"{path} has over {MAX_LINES:,} lines. Split it up.")
+    text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8")
     try:
-        yield from io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig")
+        while lines := text.readlines(io.DEFAULT_BUFFER_SIZE):
+            if max(map(len, lines)) > MAX_LINE_CHARACTERS:
+                raise PlacebitsError(
+                    f"{path} has a line of over {MAX_LINE_CHARACTERS:,} characters. "
+                    "Put each row on a line of its own."
+                )
+            yield lines
     except UnicodeDecodeError as error:
         raise PlacebitsError(
             f"{path} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, as 'CSV UTF-8')."

@@ -5,10 +5,12 @@ import io
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from array import array
+from collections.abc import Callable, Iterator, Mapping, MutableSequence, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, SupportsIndex
 
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
 
 MAX_HEADER_LINE = 50
 MAX_HEADER_CHARACTERS = 20_000
+BATCH_ROWS = 500  # few enough to be gone before the garbage collector looks at them
 SEPARATORS = ",;\t| "
 NO_VALUE = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null"})
 FORMULA_START = r"[=+\-@\t\r]"
@@ -38,7 +41,7 @@ class Table:
     """The wanted columns of a file. One that the file lacks reads as blank."""
 
     path: Path
-    lines: list[int]
+    lines: Sequence[int]
     headings: dict[str, str]  # as the file spells them
     cells: dict[str, list[str]]
     others: dict[str, str]  # each unwanted column's heading, and its last cell as a sample
@@ -56,15 +59,18 @@ class Table:
             cell: first.setdefault(folded(cell), unicodedata.normalize("NFC", one_line(cell)))
             for cell in dict.fromkeys(self.text(column))
         }
-        return [spelling[cell] for cell in self.text(column)]
+        return list(map(spelling.__getitem__, self.text(column)))
 
     def numbers(
         self, column: str, read: Callable[[str], float] = float, what: str = "a plain number"
     ) -> Floats:
         """Numbers, with NaN for blanks. A comma is the decimal mark where no cell has a point."""
         cells = self.text(column)
-        mark = "." if any("." in cell for cell in cells) else ","
-        values = np.array([_number(cell, mark, read) for cell in cells])
+        try:  # nearly every column, and several times as quick
+            values = np.fromiter(map(float, cells), float, len(cells))
+        except ValueError:
+            mark = "." if any("." in cell for cell in cells) else ","
+            values = np.array([_number(cell, mark, read) for cell in cells])
         for row in np.flatnonzero(~np.isfinite(values)):
             if cells[row].lower() not in NO_VALUE:
                 raise self.error(
@@ -80,13 +86,13 @@ def read_table(path: Path, wanted: Headings, required: Sequence[Sequence[str]]) 
     header_line, separator, header = _find_header(path, wanted, required)
     places = _places(header, wanted)
     _check_header(f"{path}, line {header_line}", header, wanted, places)
-    lines, row = [], header
+    lines, row = array("l"), header
     cells: dict[str, list[str]] = {name: [] for name in places}
-    for line, row in _rows(path, header_line, separator, header):
-        lines.append(line)
+    rows = _rows(path, header_line, separator, header, lines)
+    while batch := list(islice(rows, BATCH_ROWS)):
+        row = batch[-1]
         for name, at in places.items():
-            cell = row[at].strip()
-            cells[name].append(re.sub(f"^'(?={FORMULA_START})", "", cell) if "'" in cell else cell)
+            cells[name] += _cells(batch, at)
     if not lines:
         raise PlacebitsError(f"{path} has no rows below its header.")
     if folded(row[0]).rstrip(":") in ("total", "totals", "sum"):
@@ -164,28 +170,37 @@ def _check_header(where: str, header: list[str], wanted: Headings, places: dict[
             )
 
 
+def _cells(rows: list[list[str]], at: int) -> Iterator[str]:
+    """One column of some rows. Equal cells share one string, since names and splits repeat."""
+    cells = list(map(str.strip, map(itemgetter(at), rows)))
+    if "'" in "".join(cells):
+        cells = [re.sub(f"^'(?={FORMULA_START})", "", cell) for cell in cells]
+    shared: dict[str, str] = {}
+    return map(shared.setdefault, cells, cells)
+
+
 def _rows(
-    path: Path, header_line: int, separator: str, header: list[str]
-) -> Iterator[tuple[int, list[str]]]:
-    """The rows that hold data, each with the line that it starts on, as wide as the header."""
-    lines = (
-        text.replace("\0", "").replace("\ufeff", "")
-        for text in islice(read_lines(path), header_line, None)
-    )
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    has_data = re.compile(r"\w").search
+    path: Path, header_line: int, separator: str, header: list[str], lines: MutableSequence[int]
+) -> Iterator[list[str]]:
+    """The rows that hold data, as wide as the header. `lines` gains the first line of each."""
+    below = islice(read_lines(path), header_line, None)
+    reader = csv.reader(below, delimiter=separator, skipinitialspace=True, strict=True)
+    has_data, width = re.compile(r"\w").search, len(header)
     line = header_line + 1
     try:
         for row in reader:
-            if len(row) > len(header) and has_data("".join(row[len(header) :])):
-                raise PlacebitsError(
-                    f"{path}, line {line}: the row has {len(row)} cells and the header "
-                    f"{len(header)}. Put double quotes around a value that holds {separator!r}."
-                )
-            is_comment = len(row) == 1 and row[0].startswith("# ")
+            if len(row) != width:
+                if has_data("".join(row[width:])):
+                    raise PlacebitsError(
+                        f"{path}, line {line}: the row has {len(row)} cells and the header "
+                        f"{width}. Put double quotes around a value that holds {separator!r}."
+                    )
+                is_comment = len(row) == 1 and row[0].startswith("# ")
+                row = [*([] if is_comment else row), *[""] * width][:width]
             # Files joined end to end repeat their header.
-            if has_data("".join(row)) and row != header and not is_comment:
-                yield line, row + [""] * (len(header) - len(row))
+            if (has_data(row[0]) or has_data("".join(row))) and row != header:
+                lines.append(line)
+                yield row
             line = header_line + reader.line_num + 1
     except csv.Error as error:
         raise PlacebitsError(

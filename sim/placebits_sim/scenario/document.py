@@ -54,6 +54,11 @@ class Document:
             document.values = root and document._unfold(root, ())
         except yaml.MarkedYAMLError as error:
             line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+            if isinstance(error, _TooMuchError):
+                raise PlacebitsError(
+                    f"{name}{line}: it nests over {MAX_DEPTH} levels deep or holds over "
+                    f"{MAX_VALUES:,} values, which is the limit."
+                ) from None
             raise PlacebitsError(
                 f"{name}{line}: this is not YAML: {error.problem}. Indent with spaces, put a space "
                 "after each key's colon, and put 'single quotes' around a value with * : or \\."
@@ -105,14 +110,20 @@ class Document:
         return self._unfold(node, keys)
 
 
+class _TooMuchError(yaml.MarkedYAMLError):
+    pass
+
+
 class _Loader(yaml.SafeLoader):
-    depth = 0
+    """Stops at the limits, before it has spent time or stack on what lies beyond them."""
+
+    depth = values = 0
 
     def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
         self.depth += 1
-        if self.depth > MAX_DEPTH:
-            problem = f"it nests over {MAX_DEPTH} levels deep"
-            raise yaml.MarkedYAMLError(problem=problem, problem_mark=self.get_mark())
+        self.values += 1
+        if self.depth > MAX_DEPTH or self.values > MAX_VALUES:
+            raise _TooMuchError(problem_mark=self.get_mark())
         node = super().compose_node(parent, index)
         self.depth -= 1
         return node

@@ -3,9 +3,9 @@
 import math
 import re
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from placebits_core.geography import DEFAULT_ACCURACY_M
 from placebits_core.limits import MAX_LAYOUT_BYTES, MAX_TOP
@@ -204,12 +204,12 @@ class Scenario(Section):
     def expected_queries(self) -> float:
         return sum(fleet.phones * fleet.queries_a_phone(self.duration_s) for fleet in self.fleets)
 
-    @field_validator("format")
     @classmethod
-    def _readable(cls, version: int) -> int:
-        if version != FORMAT:
-            raise ValueError(f"this release reads format {FORMAT}. Upgrade placebits.")
-        return version
+    def _expanded(cls, written: Any, info: ValidationInfo) -> Any:
+        """The format comes before the keys, since a later one may have keys that we do not know."""
+        if isinstance(written, dict) and str(written.get("format", FORMAT)) != str(FORMAT):
+            raise BadKeyError(f"this release reads format {FORMAT}. Upgrade placebits.", "format")
+        return written
 
     @model_validator(mode="after")
     def _one_city(self) -> Self:

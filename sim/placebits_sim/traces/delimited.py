@@ -57,9 +57,8 @@ def by_mover(rows: Recording, movers: list[str], ids: list[str]) -> list[Recordi
     for row, mover in enumerate(movers):
         name = mover or name  # a spreadsheet's merged cell is saved in its first row only
         groups[name].append(row)
-    return [
-        Recording(name, rows.time_s[at], rows.lat[at], rows.lon[at]) for name, at in groups.items()
-    ]
+    columns = np.array([rows.time_s, rows.lat, rows.lon])
+    return [Recording(name, *columns[:, at]) for name, at in groups.items()]
 
 
 def _check_one_mover(table: Table, time_s: Floats) -> None:

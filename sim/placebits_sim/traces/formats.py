@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from placebits_core.errors import PlacebitsError
-from placebits_core.reading import read_file
+from placebits_core.reading import one_line, read_file
 from placebits_sim.traces import (
     cabs,
     delimited,
@@ -28,6 +28,7 @@ from placebits_sim.traces.cleaning import LONGEST_PAUSE_S, clean
 from placebits_sim.traces.trace import Recording, Trace, TraceError
 
 HEAD_BYTES = 65_536
+MAX_MOVERS = 100_000
 
 
 class Format(NamedTuple):
@@ -67,6 +68,8 @@ def read_traces(
         raise PlacebitsError("A trace's speed and its longest pause must be above zero.")
     try:
         recordings = _format_of(path).read(path)
+        if len(recordings) > MAX_MOVERS:
+            raise TraceError(f"it holds over {MAX_MOVERS:,} movers. Split it up.")
         traces = [
             trace
             for recording in recordings
@@ -97,7 +100,7 @@ def _named(traces: list[Trace], stem: str) -> list[Trace]:
     seen: Counter[str] = Counter()
     named = []
     for trace in traces:
-        name = f"{stem}/{trace.name}" if trace.name and len(traces) > 1 else stem
+        name = f"{stem}/{one_line(trace.name)}" if trace.name and len(traces) > 1 else stem
         seen[name] += 1
         named.append(replace(trace, name=name if seen[name] == 1 else f"{name}#{seen[name]}"))
     return named

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from placebits_core.reading import read_lines
+from placebits_core.reading import read_values
 from placebits_core.tables import heading_key
 from placebits_sim.traces.delimited import HEADINGS, by_mover
 from placebits_sim.traces.times import EARLIEST_DATE_S, recording_of
@@ -18,14 +18,18 @@ GEOMETRIES = ("Point", "MultiPoint", "LineString", "MultiLineString", "Polygon",
 
 def read(path: Path) -> list[Recording]:
     try:
-        features = list(_features(json.loads("".join(read_lines(path))), {}))
+        features = list(_features(json.loads(read_values(path, b",[{")), {}))
         lines = [_line(*feature) for feature in features if "LineString" in feature[0]["type"]]
         return lines or _points([feature for feature in features if feature[0]["type"] == "Point"])
     except json.JSONDecodeError as error:
         raise TraceError(f"the JSON is damaged at line {error.lineno}: {error.msg}.") from error
+    except UnicodeDecodeError as error:
+        raise TraceError("the JSON is not UTF-8 text. Save it as UTF-8.") from error
+    except RecursionError as error:
+        raise TraceError("the JSON is nested hundreds deep, as no trace is.") from error
     except TraceError:
         raise
-    except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise TraceError(
             "this JSON is not GeoJSON. Give LineString or Point features with 'coordinates'."
         ) from error

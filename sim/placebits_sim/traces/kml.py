@@ -9,6 +9,8 @@ from placebits_sim.traces.markup import elements, text_of
 from placebits_sim.traces.times import recording_of
 from placebits_sim.traces.trace import Recording, TextPoint, TraceError
 
+PLACE = re.compile(r"[^\s,]++(?:\s*+,\s*+[^\s,]*+)++")  # people put spaces after the commas
+
 
 def read(path: Path) -> list[Recording]:
     tracks, lines = [], []
@@ -36,13 +38,15 @@ def _track(placemark: Element) -> list[TextPoint]:
     )
     if times and len(times) != len(coords):
         raise TraceError(f"a track has {len(times)} times for {len(coords)} positions.")
-    return [_point(when, coord.split()) for when, coord in zip_longest(times, coords, fillvalue="")]
+    return [
+        _point(when, coord.split(maxsplit=2))
+        for when, coord in zip_longest(times, coords, fillvalue="")
+    ]
 
 
 def _coordinates(placemark: Element, where: str, when: str) -> list[TextPoint]:
     text = " ".join(child.text or "" for child in placemark.iterfind(where))
-    places = re.sub(r" ?, ?", ",", " ".join(text.split())).split()
-    return [_point(when, place.split(",")) for place in places]
+    return [_point(when, "".join(place[0].split()).split(",")) for place in PLACE.finditer(text)]
 
 
 def _point(when: str, numbers: list[str]) -> TextPoint:

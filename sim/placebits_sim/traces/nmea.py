@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from placebits_core.arrays import Floats
-from placebits_core.reading import read_file
+from placebits_core.reading import read_values
 from placebits_sim.traces.times import DAY_S
 from placebits_sim.traces.trace import Point, Recording
 
@@ -18,7 +18,7 @@ UNDATED = date(1970, 1, 1)
 
 def read(path: Path) -> list[Recording]:
     points: list[Point] = []
-    for text in SENTENCE.findall(read_file(path)):
+    for text in SENTENCE.findall(read_values(path, b"$")):
         if point := _point(text.decode()):
             points.append(point)
     time_s, lat, lon = np.array(points, dtype=float).reshape(-1, 3).T
