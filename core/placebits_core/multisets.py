@@ -2,12 +2,14 @@
 
 They are sorted and sent as gaps, a repeat being a gap of 0. The gaps are about geometric, for
 which a Rice code is within 2% of the entropy. It is laid out as the count, all the low bits, then
-all the high parts in unary, so that NumPy reads it in one pass.
+all the high parts in unary.
 """
 
 import numpy as np
 
 from placebits_core.arrays import Ints
+from placebits_core.bit_fields import MIRRORED, read_fields
+from placebits_core.compiled import compiled
 
 COUNT_BYTES = 3
 
@@ -24,18 +26,30 @@ def pack_multiset(members: Ints, universe: int) -> bytes:
 def unpack_multiset(code: bytes, universe: int) -> Ints:
     """The members, sorted. Raises ValueError, saying what the code has or is, if it is not one."""
     count = int.from_bytes(code[:COUNT_BYTES])
-    if len(code) > packed_bytes(count, universe) or count > 8 * len(code):
+    width, body = _low_bits(count, universe), code[COUNT_BYTES:].translate(MIRRORED)
+    if len(code) > packed_bytes(count, universe) or count * (width + 1) > 8 * len(body):
         raise ValueError("is not as long as its count says")
-    width = _low_bits(count, universe)
-    bits = np.unpackbits(np.frombuffer(code[COUNT_BYTES:], np.uint8))
-    stops = np.flatnonzero(bits[count * width :])
-    if count != len(stops):
+    members = np.empty(count, np.int64)
+    if _read_members(body, width, members) != count:
         raise ValueError("is not as long as its count says")
-    low = bits[: count * width].reshape(count, width) @ (1 << np.arange(width))
-    members: Ints = np.cumsum((np.diff(stops, prepend=-1) - 1 << width) + low)
-    if (members >= universe).any():
+    if count and members[-1] >= universe:
         raise ValueError("has a member that is out of range")
     return members
+
+
+@compiled
+def _read_members(mirrored: bytes, width: int, members: Ints) -> int:
+    """Fill in `members`, and return how many high parts there are."""
+    read_fields(mirrored, width, members)
+    for number in range(1, len(members)):
+        members[number] += members[number - 1]
+    stops, first = 0, len(members) * width
+    for place in range(first, 8 * len(mirrored)):
+        stop = mirrored[place >> 3] >> (place & 7) & 1
+        if stops < len(members):  # the zeros so far are the sum of the high parts
+            members[stops] += stop * (place - first - stops) << width
+        stops += stop
+    return stops
 
 
 def packed_bytes(count: int, universe: int) -> int:

@@ -1,6 +1,7 @@
 """What a cloud has loaded from its index, kept within a budget of memory and of open files."""
 
 import os
+import sys
 from collections.abc import Callable, Hashable
 from threading import Lock
 from typing import Any, Protocol, TypeVar
@@ -9,7 +10,8 @@ from placebits_core.arrays import Array
 
 MAX_BYTES = 2 * 2**30
 COPIED_BYTES = 2 * 2**20  # a mapping holds its file open, so smaller arrays are copied
-MAX_MAPPINGS = min(os.sysconf("SC_OPEN_MAX") // 2, 16_384)
+OPEN_FILES = 2**15 if sys.platform == "win32" else min(os.sysconf("SC_OPEN_MAX"), 2**15)
+MAX_MAPPINGS = OPEN_FILES // 2  # the rest are for connections
 
 
 class Weighed(Protocol):

@@ -5,9 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from placebits_core.arrays import Ints
+from placebits_core.arrays import Floats, Ints
 from placebits_core.bit_fields import pack_fields, unpack_fields
 from placebits_core.codebooks.coder import FEATURELESS, Coder, OpenVocabulary, Terms
+from placebits_core.compiled import compiled
 from placebits_core.description import Description
 from placebits_core.errors import MalformedQueryError
 from placebits_core.multisets import pack_multiset, unpack_multiset
@@ -48,5 +49,18 @@ def terms_of_words(words: Ints) -> Terms | None:
     """A unit vector. Square roots keep a row of identical windows from outvoting all else."""
     if not len(words):
         return None
-    ids, counts = np.unique(words, return_counts=True)
-    return Terms(ids.astype(np.int64), np.sqrt(counts / len(words), dtype=np.float32))
+    ids, weights = words.astype(np.int64), np.empty(len(words), np.float32)
+    ids.sort()
+    distinct = _merge_repeats(ids, weights)
+    return Terms(ids[:distinct], weights[:distinct])
+
+
+@compiled
+def _merge_repeats(ids: Ints, weights: Floats) -> int:
+    """np.unique in place, in a tenth of the time. Returns how many differ."""
+    distinct, start = 0, 0
+    for end in range(1, len(ids) + 1):
+        if end == len(ids) or ids[end] != ids[start]:
+            ids[distinct], weights[distinct] = ids[start], np.sqrt((end - start) / len(ids))
+            distinct, start = distinct + 1, end
+    return distinct
