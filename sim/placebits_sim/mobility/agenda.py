@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from mmap import mmap
+from mmap import ACCESS_COPY, mmap
 from struct import Struct
 from typing import Any
 
@@ -80,7 +80,7 @@ def plan(journeys: Journeys, finders: Mapping[bytes, RegionFinder], radius_m: fl
 def returnable_zeros(count: int, dtype: np.dtype[np.void]) -> NDArray[np.void]:
     """In memory that goes back to the system when dropped. `malloc` would keep it, while the
     tables that replace it come from another allocator."""
-    return np.frombuffer(mmap(-1, count * dtype.itemsize), dtype)
+    return np.frombuffer(mmap(-1, count * dtype.itemsize, access=ACCESS_COPY), dtype)
 
 
 def _shots(journeys: Journeys, radius_m: float) -> tuple[NDArray[np.void], Places]:

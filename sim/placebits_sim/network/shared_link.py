@@ -55,7 +55,9 @@ class SharedLink:
         if env.now < deadline_s:
             done = self._waiting[phone] = env.event()
             self._set_alarm()
-            yield done | env.timeout(deadline_s - env.now)
+            # Not `done | timeout`, which costs a third event and twice the time.
+            env.timeout(deadline_s - env.now, done).callbacks.append(_give_up)
+            yield done
             self._waiting.pop(phone, None)
         end_s = self.ended_s(phone, env.now)
         if end_s is None:
@@ -74,7 +76,7 @@ class SharedLink:
                 self._served_at_s, (self._served, phone) = end_s, active.pop(0)
                 self._ends[phone] = end_s
                 if phone in self._waiting:
-                    self._waiting.pop(phone).succeed()
+                    _wake(self._waiting.pop(phone))
             elif start_s > now_s:
                 return
             else:
@@ -103,3 +105,12 @@ class SharedLink:
             self._catch_up(self._alarm_s + SAME_INSTANT_S)
             self._alarm_s = math.inf
             self._set_alarm()
+
+
+def _wake(done: Event) -> None:
+    if not done.triggered:
+        done.succeed()
+
+
+def _give_up(deadline: Event) -> None:
+    _wake(deadline.value)

@@ -1,10 +1,7 @@
 """Running a scenario."""
 
-import ctypes
-import gc
 import logging
 import platform
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
@@ -26,6 +23,7 @@ from placebits_sim.report.simulation import write_report
 from placebits_sim.scenario import Scenario
 from placebits_sim.simulation.cohorts import FleetInputs, launch
 from placebits_sim.simulation.maps import outlines_table, paths_table, photos_table
+from placebits_sim.simulation.memory import collecting_seldom, give_back_memory, use_huge_pages
 from placebits_sim.simulation.results import KIND, OUTPUTS, FleetSummary, Run
 from placebits_sim.simulation.setting import Setting
 from placebits_sim.simulation.summary import summarise
@@ -37,6 +35,7 @@ if TYPE_CHECKING:  # gRPC is loaded only for a live cloud
     from placebits_core.rpc.endpoint import Endpoint
 
 WORTH_A_PROCESS = 30_000  # queries in a world: fewer take less time than starting one
+WORTH_HUGE_PAGES = 3000  # phones in a world
 PROGRESS_STEPS = 50
 LIBRARIES = ("placebits", "simpy", "numpy", "opencv-python-headless", "polars")
 
@@ -104,10 +103,10 @@ def _run_world(
     memoise: bool,
     inputs: list[FleetInputs],
 ) -> list[FleetResult]:
-    with _connected(cloud, setting) if cloud else nullcontext() as live, _collecting_seldom():
+    with _connected(cloud, setting) if cloud else nullcontext() as live, collecting_seldom():
         fleets = [each.fleet for each in inputs]
         tables = _tables(World(scenario, setting, fleets, live, memoise), inputs)
-    _give_back_memory()  # now that the world has gone too
+    give_back_memory()  # now that the world has gone too
     return [_result(scenario, setting, *pair) for pair in zip(inputs, tables, strict=True)]
 
 
@@ -115,8 +114,11 @@ def _tables(world: World, inputs: list[FleetInputs]) -> list[Tables]:
     """Run a world to its end, and tabulate each of its fleets."""
     launched = [list(launch(world, each)) for each in inputs]
     marks_s = np.linspace(0, world.scenario.duration_s, PROGRESS_STEPS + 1)[1:].tolist()
+    large = sum(each.fleet.phones for each in inputs) >= WORTH_HUGE_PAGES
     for mark_s in with_progress(marks_s, "Simulating"):
         world.env.run(mark_s)
+        if large and mark_s == marks_s[0]:  # by when the phones have taken up their memory
+            use_huge_pages()
     world.env.run()  # calls under way at the end finish, and their phones then go back to it
     tabulators = (Tabulator(world, each.fleet) for each in inputs)
     # Each cohort's memory is given back before the next one's rows are made.
@@ -166,26 +168,6 @@ def _noting_warnings() -> Iterator[list[str]]:
         yield notes
     finally:
         log.removeFilter(note)
-
-
-@contextmanager
-def _collecting_seldom() -> Iterator[None]:
-    """Python would otherwise search every phone for garbage again and again, and find none."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(500_000, 10, 1000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
-
-
-def _give_back_memory() -> None:
-    """A few objects left in Python's caches would pin all the memory that the queries used, and
-    glibc keeps what it has freed."""
-    getattr(sys, "_clear_internal_caches", sys._clear_type_cache)()
-    gc.collect()
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _versions(setting: Setting) -> dict[str, str]:
