@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from placebits.local import LocalClient
+from placebits.searching import search
 from placebits_cloud.building.build import Built, build_index
 from placebits_cloud.building.changes import Change, add_photos, remove_photos
 from placebits_cloud.building.options import BuildOptions
@@ -13,10 +14,8 @@ from placebits_cloud.index.info import IndexInfo, info_of
 from placebits_core.errors import PlacebitsError
 from placebits_core.geography import Fix
 from placebits_core.parallel import on_cluster
-from placebits_core.rpc.addresses import is_address
 from placebits_core.rpc.endpoint import Endpoint
 from placebits_edge.client import AsyncClient, Client
-from placebits_edge.identification import Identification, PhotoSource, Place
 from placebits_edge.settings import PhoneSettings
 from placebits_sim.calibration import calibrate_device as calibrate
 from placebits_sim.evaluation.asking import EvaluationOptions
@@ -74,17 +73,6 @@ def remove(index: File, *photos_or_landmarks: str) -> Change:
 
 def info(index: File) -> IndexInfo:
     return info_of(Index.open(index))
-
-
-def search(
-    index_or_address: File, photo: PhotoSource, at: Place = None, top: int = 3, **settings: Any
-) -> Identification:
-    """One search. For many, keep a `LocalClient` or a `Client`. See `PhoneSettings`."""
-    where, phone = str(index_or_address), PhoneSettings(**settings)
-    if not is_address(where) or Path(where).exists():
-        return LocalClient(where, phone).identify(photo, at, top)
-    with Client(where, phone) as client:
-        return client.identify(photo, at, top)
 
 
 def evaluate(index: File, manifest: File, out: File | None = None, **options: Any) -> Evaluation:

@@ -5,7 +5,7 @@ from pathlib import Path
 from placebits_cloud.cloud import FollowingCloud
 from placebits_cloud.index.index import Index
 from placebits_cloud.index.manifest import MANIFEST
-from placebits_edge.identification import Identification, PhotoSource, Place, identifying
+from placebits_edge.identification import Identification, PhotoSource, Place, identifying, naming
 from placebits_edge.phone import Phone
 from placebits_edge.settings import PhoneSettings
 from placebits_edge.steps import drive
@@ -28,5 +28,6 @@ class LocalClient:
         ) != self._taken_up:
             self._cloud.refresh()
             self._taken_up = published
-        exchange = identifying(self._phone, photo, at, top, thumbnails)
-        return Identification.from_answer(drive(exchange, self._cloud.respond))
+        with naming(photo):
+            exchange = identifying(self._phone, photo, at, top, thumbnails)
+            return Identification.from_answer(drive(exchange, self._cloud.respond))

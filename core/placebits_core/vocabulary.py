@@ -7,11 +7,12 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
-from numba import njit
+from numba import njit, uintp
 
 from placebits_core.arrays import Bytes, Floats, Ints, frozen
 from placebits_core.description import Description, Model
 from placebits_core.features import DESCRIPTOR_BYTES, FeatureSettings
+from placebits_core.prefetch import prefetch
 from placebits_core.stages import Stage
 from placebits_proto import codebook_pb2 as pb
 
@@ -21,6 +22,8 @@ SUREST_FEATURES = 160
 ALL_BUT_EQUAL = 20_000  # a squared distance at which a feature is sure, however many others are
 STEP = 16  # rounding centres to it moves them a quarter as far as a feature lies from its word
 FARTHEST = 2**31 - 1
+MAX_BRANCHES = 255
+NODE, NO_KEY = 2**32 - 1, 2**63 - 1
 
 
 class Words(NamedTuple):
@@ -78,10 +81,8 @@ class Vocabulary(Model[Words]):
 
     def quantise(self, descriptors: Bytes, paths: int = PATHS) -> tuple[Ints, Ints]:
         """Each descriptor's word, and its squared distance from that word's centre."""
-        leaves, distances = _descend(
-            frozen(descriptors), frozen(self.centres), self._first_child, paths
-        )
-        return self._word_of_node[leaves], distances
+        keys = _descend(frozen(descriptors), frozen(self.centres), self._first_child, paths)
+        return self._word_of_node[keys & NODE], keys >> 32
 
     @cached_property
     def _first_child(self) -> Ints:
@@ -128,32 +129,52 @@ def squared_distance(descriptors: Bytes, row: int, centres: Bytes, centre: int) 
     # Narrow integers and a fixed length let the compiler take 32 or 64 bytes a step.
     total = np.int32(0)
     for column in range(DESCRIPTOR_BYTES):
-        gap = np.int16(np.int16(descriptors[row, column]) - np.int16(centres[centre, column]))
+        ours, theirs = descriptors[uintp(row), column], centres[uintp(centre), column]
+        gap = np.int16(np.int16(ours) - np.int16(theirs))
         total = np.int32(total + np.int32(gap) * np.int32(gap))
-    return int(total)
+    return int(np.int64(total))
+
+
+@njit(cache=True, nogil=True)
+def _descend(descriptors: Bytes, centres: Bytes, first_child: Ints, paths: int) -> Ints:
+    """The key of each one's nearest leaf. A key is distance << 32 | node, so keys sort by distance.
+
+    Waiting for centres to come from memory would take most of the time. So all descriptors go
+    down a level together, and the next one's centres are fetched while this one's are compared.
+    """
+    nearest = np.full(len(descriptors), NO_KEY)
+    followed = np.full((len(descriptors) + 1, paths), NO_KEY)
+    followed[:-1, 0] = 0
+    keys, deeper = np.empty(paths * MAX_BRANCHES, np.int64), True
+    while deeper:
+        deeper = False
+        for row in range(len(descriptors)):
+            count = 0
+            for path in range(paths):
+                for child in range(*_children(followed[row + 1, path], first_child)):
+                    prefetch(centres, child, DESCRIPTOR_BYTES // 2 - 1)
+                    prefetch(centres, child, DESCRIPTOR_BYTES - 1)
+                for child in range(*_children(followed[row, path], first_child)):
+                    keys[count] = squared_distance(descriptors, row, centres, child) << 32 | child
+                    count += 1
+            # Selecting with min, not sorting, leaves the processor no branch to guess wrongly.
+            best, last = nearest[row], -1
+            for place in range(count):
+                key, (start, end) = keys[place], _children(keys[place], first_child)
+                best = min(best, key if start == end else NO_KEY)
+                keys[place] = NO_KEY if start == end else key
+            for path in range(paths):
+                least = NO_KEY
+                for place in range(count):
+                    least = min(least, keys[place] if keys[place] > last else NO_KEY)
+                followed[row, path] = last = least
+            nearest[row] = best
+            deeper |= followed[row, 0] != NO_KEY
+    return nearest
 
 
 @njit(cache=True)
-def _descend(
-    descriptors: Bytes, centres: Bytes, first_child: Ints, paths: int
-) -> tuple[Ints, Ints]:
-    leaves, least = np.zeros(len(descriptors), np.int64), np.full(len(descriptors), FARTHEST)
-    # The nodes followed at this level and the next, each as distance << 32 | node, nearest first.
-    level, below = np.empty(paths + 1, np.int64), np.empty(paths + 1, np.int64)
-    for row in range(len(descriptors)):
-        level[0], followed = 0, 1
-        while followed:
-            found = 0
-            for path in range(followed):
-                node = level[path] & 0xFFFFFFFF
-                for child in range(first_child[node], first_child[node + 1]):
-                    distance = squared_distance(descriptors, row, centres, child)
-                    if first_child[child] < first_child[child + 1]:
-                        slot, key = found, distance << 32 | child
-                        while slot and below[slot - 1] > key:
-                            below[slot], slot = below[slot - 1], slot - 1
-                        below[slot], found = key, min(found + 1, paths)
-                    elif distance < least[row]:
-                        leaves[row], least[row] = child, distance
-            level, below, followed = below, level, found
-    return leaves, least
+def _children(key: int, first_child: Ints) -> tuple[int, int]:
+    if key == NO_KEY:
+        return 0, 0
+    return first_child[uintp(key & NODE)], first_child[uintp((key & NODE) + 1)]

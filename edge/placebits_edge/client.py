@@ -9,7 +9,7 @@ import grpc
 
 from placebits_core.rpc.endpoint import Endpoint
 from placebits_edge.disk_cache import DiskCache
-from placebits_edge.identification import Identification, PhotoSource, Place, identifying
+from placebits_edge.identification import Identification, PhotoSource, Place, identifying, naming
 from placebits_edge.link import DEFAULT_TIMEOUT_S, Link, explained
 from placebits_edge.phone import Phone
 from placebits_edge.settings import PhoneSettings
@@ -48,8 +48,8 @@ class Client(_Connected):
     def identify(
         self, photo: PhotoSource, at: Place = None, top: int = 3, thumbnails: bool = False
     ) -> Identification:
-        exchange = identifying(self.phone, photo, at, top, thumbnails)
-        with self._turn:
+        with naming(photo), self._turn:
+            exchange = identifying(self.phone, photo, at, top, thumbnails)
             return Identification.from_answer(drive(exchange, self.call))
 
     def call(self, request: Request) -> Any:
@@ -80,8 +80,9 @@ class AsyncClient(_Connected):
     async def identify(
         self, photo: PhotoSource, at: Place = None, top: int = 3, thumbnails: bool = False
     ) -> Identification:
-        exchange = await asyncio.to_thread(identifying, self.phone, photo, at, top, thumbnails)
-        return Identification.from_answer(await drive_async(exchange, self.call))
+        with naming(photo):
+            exchange = await asyncio.to_thread(identifying, self.phone, photo, at, top, thumbnails)
+            return Identification.from_answer(await drive_async(exchange, self.call))
 
     async def call(self, request: Request) -> Any:
         """As `Client.call`. Callers who want the same download at once share one."""

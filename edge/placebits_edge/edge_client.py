@@ -7,7 +7,7 @@ import grpc
 from placebits_core.geography import Fix
 from placebits_core.photos import read_photo
 from placebits_core.rpc.endpoint import Endpoint
-from placebits_edge.identification import Identification, Match
+from placebits_edge.identification import Identification, Match, naming
 from placebits_edge.link import explained
 from placebits_proto import services_pb2 as pb
 from placebits_proto.services_pb2_grpc import EdgeServiceStub
@@ -17,7 +17,8 @@ TIMEOUT_S = 120.0  # the edge may first have a model to download
 
 def identify_at_edge(edge: Endpoint, photo: Path, at: Fix | None, top: int) -> Identification:
     position = pb.Position(**at._asdict()) if at else None
-    request = pb.IdentifyRequest(photo=read_photo(photo), position=position, top=top)
+    with naming(photo):
+        request = pb.IdentifyRequest(photo=read_photo(photo), position=position, top=top)
     with edge.channel() as channel:
         try:
             found = EdgeServiceStub(channel).Identify(request, TIMEOUT_S, edge.metadata)

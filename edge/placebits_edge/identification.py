@@ -1,14 +1,16 @@
 """A query as Python callers put it, and its answer as they get it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from placebits_core.description import Description
-from placebits_core.errors import PlacebitsError
+from placebits_core.errors import PlacebitsError, UnreadablePhotoError
 from placebits_core.geography import Fix
 from placebits_core.limits import MAX_TOP
-from placebits_core.photos import exif_position
+from placebits_core.photos import exif_position, read_photo
 from placebits_edge.phone import Answer, Phone
 from placebits_edge.steps import Exchange
 from placebits_proto import services_pb2 as pb
@@ -47,13 +49,24 @@ class Identification:
         return cls(answer.bits, answer.response.outcome == pb.OUTCOME_UNKNOWN, matches)
 
 
+@contextmanager
+def naming(photo: PhotoSource) -> Iterator[None]:
+    """Say which file it is, if the photo turns out to be unreadable."""
+    try:
+        yield
+    except UnreadablePhotoError as cause:
+        if isinstance(photo, bytes):
+            raise
+        raise UnreadablePhotoError(f"{photo}: {cause}") from None
+
+
 def identifying(
     phone: Phone, photo: PhotoSource, at: Place, top: int, thumbnails: bool
 ) -> Exchange[Answer]:
     """The exchange for a caller's photo. With no place given, its EXIF position is the fix."""
     if not 0 <= top <= MAX_TOP:
         raise PlacebitsError(f"Ask for 1 to {MAX_TOP} matches.")
-    data = photo if isinstance(photo, bytes) else Description(Path(photo)).data()
+    data = photo if isinstance(photo, bytes) else read_photo(Path(photo))
     place = at or exif_position(data)
     if isinstance(place, str) or (place and len(place) not in (2, 3)):
         raise PlacebitsError("Give the position as two numbers, as in at=(45.7517, 21.2248).")

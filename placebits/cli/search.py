@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from placebits.cli.connection import Ca, Cert, Insecure, Key, TokenFile, endpoint_of
 from placebits.cli.output import AsJson, print_json, print_table
-from placebits_core.errors import PlacebitsError, UnreadablePhotoError
+from placebits_core.errors import PlacebitsError
 from placebits_core.limits import MAX_TOP
 
 if TYPE_CHECKING:
@@ -56,21 +56,18 @@ def search(
 
     Example: placebits search city.index photo.jpg --at 45.7517,21.2248
     """
-    from placebits_core.rpc.addresses import is_address
+    from placebits.searching import names_a_service
     from placebits_edge.settings import PhoneSettings
 
     settings = PhoneSettings(codec, send_position=not no_position, refine_bytes=refine)
     fix = _fix(at) if at else None
-    try:
-        if edge or (is_address(index) and not Path(index).exists()):
-            server = endpoint_of(index, ca, cert, key, token_file, insecure)
-            found = _ask(server, edge, settings, photo, fix, top)
-        else:
-            from placebits.local import LocalClient
+    if edge or names_a_service(index):
+        server = endpoint_of(index, ca, cert, key, token_file, insecure)
+        found = _ask(server, edge, settings, photo, fix, top)
+    else:
+        from placebits.local import LocalClient
 
-            found = LocalClient(index, settings).identify(photo, fix, top)
-    except UnreadablePhotoError as cause:
-        raise PlacebitsError(f"{photo}: {cause}") from None
+        found = LocalClient(index, settings).identify(photo, fix, top)
     if as_json:
         document = asdict(found)
         for match in document["matches"]:
