@@ -12,7 +12,7 @@ from placebits.cli.demo import demo
 from placebits.cli.evaluate import evaluate
 from placebits.cli.info import info
 from placebits.cli.loadtest import loadtest
-from placebits.cli.output import note
+from placebits.cli.output import note, show_warnings
 from placebits.cli.remove import remove
 from placebits.cli.scenarios import scenarios
 from placebits.cli.search import search
@@ -52,6 +52,7 @@ app.add_typer(serve, name="serve")
 
 def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # tidily, as Ctrl-C
+    show_warnings()
     try:
         app()
     except PlacebitsError as mistake:

@@ -1,6 +1,8 @@
 """How every command prints: tables for people, or one JSON document for programs."""
 
 import json
+import logging
+import re
 from collections.abc import Iterable, Sequence
 from typing import Annotated
 
@@ -20,12 +22,12 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], text: int 
     from rich.table import Column, Table
 
     columns = [
-        Column(title, justify="left" if number < text else "right", overflow="fold")
+        Column(inert(title), justify="left" if number < text else "right", overflow="fold")
         for number, title in enumerate(header)
     ]
     table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False)
     for row in rows:
-        table.add_row(*row)
+        table.add_row(*map(inert, row))
     console = Console(markup=False, emoji=False, highlight=False)  # users' names stay text
     if not console.is_terminal:
         console.width = 200
@@ -34,7 +36,22 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], text: int 
 
 def note(message: str) -> None:
     """A remark that is not part of the result."""
-    typer.echo(message, err=True)
+    typer.echo(inert(message), err=True)
+
+
+def show_warnings() -> None:
+    """Print the library's warnings as notes."""
+
+    class Notes(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            note(self.format(record))
+
+    logging.basicConfig(handlers=[Notes()], format="%(message)s")
+
+
+def inert(text: str) -> str:
+    """Text with any control codes in users' names spelt out, so that no terminal acts on them."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda code: repr(code[0])[1:-1], text)
 
 
 def bytes_in_words(count: float) -> str:
