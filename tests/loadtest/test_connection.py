@@ -155,3 +155,14 @@ def test_remembered_header_blocks_decode_as_the_table_changes(turns):
         else:
             headers = ((":method", "POST"), (":path", turn), ("te", "trailers"))
             assert tuple(decoder.decode(blocks.block(headers))) == headers
+
+
+@pytest.mark.parametrize(
+    "garbled",
+    [frame(HEAD, 0x5, 1, b"\0"), frame(SETTINGS, 0, 0, b"odd"), frame(DATA, 0x8, 1, b"")],
+)
+def test_garbled_frames_end_the_calls_and_the_connection(garbled):
+    peer = Peer()
+    peer.call("a")
+    peer.say(garbled)
+    assert peer.closed and "not HTTP/2" in peer.ended["a"].details

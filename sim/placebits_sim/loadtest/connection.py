@@ -6,10 +6,13 @@ and writing their frames directly is several times cheaper.
 """
 
 import asyncio
+import struct
 from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar, cast
+
+from hpack import HPACKError
 
 from placebits_sim.loadtest import frames
 from placebits_sim.loadtest.frames import HEAD, MESSAGE_HEAD, Failure, Headers, frame
@@ -18,6 +21,7 @@ Ticket = TypeVar("Ticket")
 
 LOST = Failure("UNAVAILABLE", "The connection was lost.")
 NO_REPLY = Failure("INTERNAL", "The call ended without one whole reply.")
+GARBLED = Failure("INTERNAL", "The server sent bytes that are not HTTP/2.")
 REFILL_BYTES = 2**30  # received, after which a window is topped up
 
 
@@ -120,7 +124,15 @@ class Connection(asyncio.Protocol, Generic[Ticket]):
         asyncio.get_running_loop().call_soon(self.flush)  # this may be called from within one
 
     def data_received(self, data: bytes) -> None:
-        data, at = self._in + data, 0
+        try:
+            self._in = self._read_frames(self._in + data)
+        except (HPACKError, struct.error, IndexError):  # bad headers, settings or padding
+            self.fail(GARBLED)
+        self.flush()
+
+    def _read_frames(self, data: bytes) -> bytes:
+        """Act on each whole frame, and return the rest."""
+        at = 0
         while at + HEAD.size <= len(data):
             word, flags, number = HEAD.unpack_from(data, at)
             end = at + HEAD.size + (word >> 8)
@@ -133,8 +145,7 @@ class Connection(asyncio.Protocol, Generic[Ticket]):
                 self._on_headers(kind, flags, number, payload)
             else:
                 self._on_control(kind, flags, number, payload)
-        self._in = data[at:]
-        self.flush()
+        return data[at:]
 
     def _has_room(self) -> bool:
         return bool(self._idle) or len(self._streams) < self._max_streams
