@@ -14,7 +14,6 @@ import numpy as np
 import polars as pl
 
 import placebits
-from placebits_cloud.building.describing import description_of
 from placebits_cloud.index.index import Index
 from placebits_core.atlas import point_of
 from placebits_core.collection import read_queries
@@ -32,7 +31,7 @@ def faiss_rows(index: Index, manifest: Path) -> list[dict[str, object]]:
     codes, options = coder.sa_encode(references.vectors), EvaluationOptions()
     alone, near = [], []
     for number, query in enumerate(read_queries(manifest)):
-        code = coder.sa_encode(description_of(query).under(model)[None])
+        code = coder.sa_encode(query.description().under(model)[None])
         hamming = np.bitwise_count(codes ^ code).sum(axis=1)
         right = right_references(query, references, options.within_m)
         alone.append(right[hamming.argmin()])

@@ -9,8 +9,9 @@ import cv2
 import numpy as np
 
 import placebits
-from placebits_core.collection import PhotoRecord, read_queries
+from placebits_core.collection import read_queries
 from placebits_core.files import cache_folder
+from placebits_core.listing import PhotoRecord
 from placebits_sim.city import TINY_CITY, CitySettings, cached_city
 
 CODECS = ["projection", "boost"]

@@ -3,7 +3,7 @@
 import os
 import unicodedata
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from pathlib import Path, PureWindowsPath
 
@@ -17,6 +17,8 @@ from placebits_core.coordinates import (
     why_impossible,
 )
 from placebits_core.errors import PlacebitsError, unknown_name
+from placebits_core.generated_collection import GeneratedCollection
+from placebits_core.listing import Listing, PhotoRecord
 from placebits_core.photos import exif_position
 from placebits_core.reading import folded
 from placebits_core.tables import Headings, Table, read_table
@@ -44,28 +46,17 @@ SAME_TOWN_DEGREES = 0.2
 PHOTOS_TO_CROSS_CHECK = 5
 
 
-@dataclass(frozen=True)
-class PhotoRecord:
-    """One photo of a collection. Its file may turn out to be missing or unreadable."""
-
-    path: Path  # absolute
-    name: str  # relative to the manifest or folder, with forward slashes
-    landmark: str  # "" if not known
-    lat: float | None
-    lon: float | None
-    is_query: bool
-    group: str  # shared by near-copies; "" for a photo that stands alone
-
-
-def read_collection(source: Path) -> list[PhotoRecord]:
+def list_photos(source: Path) -> Listing:
     """Every photo of a manifest, in its order, or of a folder, in order of name."""
+    if generated := GeneratedCollection.named(source):
+        return generated.listing()
     records = _read_folder(source) if source.is_dir() else _read_manifest(source)
-    return [_with_exif_position(record) if record.lat is None else record for record in records]
+    return Listing.of(_with_exif_position(r) if r.lat is None else r for r in records)
 
 
-def read_references(source: Path) -> list[PhotoRecord]:
+def list_references(source: Path) -> Listing:
     """The photos to build an index from: all that are not marked as queries."""
-    if references := [record for record in read_collection(source) if not record.is_query]:
+    if references := list_photos(source).split(is_query=False):
         return references
     raise PlacebitsError(
         f"Every photo in {source} is a query. Write 'reference' in the 'split' column of those "
@@ -73,9 +64,17 @@ def read_references(source: Path) -> list[PhotoRecord]:
     )
 
 
+def read_collection(source: Path) -> list[PhotoRecord]:
+    return list(list_photos(source))
+
+
+def read_references(source: Path) -> list[PhotoRecord]:
+    return list(list_references(source))
+
+
 def read_queries(source: Path) -> list[PhotoRecord]:
     """The photos to search with."""
-    if queries := [record for record in read_collection(source) if record.is_query]:
+    if queries := list(list_photos(source).split(is_query=True)):
         return queries
     raise PlacebitsError(
         f"No photo in {source} is marked as a query. Write a manifest that holds some out, with "

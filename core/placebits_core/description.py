@@ -14,8 +14,10 @@ from placebits_core.arrays import Bytes
 from placebits_core.caching import keep, recall
 from placebits_core.features import EDITION, Features, FeatureSettings, extract_features
 from placebits_core.names import name_of
-from placebits_core.photos import decode_photo, read_photo
+from placebits_core.photos import decode_photo, encode_jpeg, read_photo
 from placebits_core.stages import Stage
+
+THUMBNAIL_PX, THUMBNAIL_QUALITY = 96, 60
 
 Result = TypeVar("Result", covariant=True)
 
@@ -58,6 +60,17 @@ class Description:
 
     def grey(self) -> Bytes:
         return decode_photo(self.data(), grey=True)
+
+    def megapixels(self) -> float:
+        """As the phone works on it. Like all that needs pixels, it fails on an unreadable photo."""
+        height, width = self.kept("size", lambda: self.grey().shape)
+        return int(height) * int(width) / 1e6
+
+    def thumbnail(self) -> bytes:
+        return encode_jpeg(decode_photo(self.data(), THUMBNAIL_PX), THUMBNAIL_QUALITY)
+
+    def feature_count(self, settings: FeatureSettings) -> int:
+        return len(self.features(settings).descriptors)
 
     def features(self, settings: FeatureSettings) -> Features:
         recipe = f"{settings} edition {EDITION}"

@@ -10,8 +10,8 @@ import polars as pl
 
 from placebits_cloud.index.references import SAME_PLACE_M, References
 from placebits_core.arrays import Bools
-from placebits_core.collection import PhotoRecord
 from placebits_core.geography import earth_centred
+from placebits_core.listing import PhotoRecord
 from placebits_proto import services_pb2 as pb
 
 log = logging.getLogger("placebits")

@@ -10,7 +10,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from placebits.local import LocalClient
-from placebits_cloud.building.describing import description_of
 from placebits_cloud.cloud import Cloud
 from placebits_cloud.index.references import References
 from placebits_cloud.learn.lesson import Lesson
@@ -38,7 +37,7 @@ def cloud(index):
 
 def ask(cloud, codec, record, **settings):
     phone = Phone(PhoneSettings(codec, **settings), InstalledModels(cloud))
-    return drive(phone.identify(description_of(record), Fix(record.lat, record.lon)), cloud.respond)
+    return drive(phone.identify(record.description(), Fix(record.lat, record.lon)), cloud.respond)
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,6 @@ import numpy as np
 import polars as pl
 import pytest
 
-from placebits_cloud.building.describing import description_of
 from placebits_cloud.cloud import Cloud
 from placebits_cloud.index.references import PICTURES, References, picture_row
 from placebits_cloud.search import shard
@@ -44,7 +43,7 @@ def conversation(index, query, codec, refine_bytes):
         return response
 
     phone = Phone(PhoneSettings(codec, refine_bytes=refine_bytes), InstalledModels(cloud))
-    answer = drive(phone.identify(description_of(query), None), call)
+    answer = drive(phone.identify(query.description(), None), call)
     return answer, *map(list, zip(*searches, strict=True))
 
 

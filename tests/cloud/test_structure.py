@@ -12,7 +12,6 @@ import pytest
 
 from placebits_cloud.building.build import build_index
 from placebits_cloud.building.changes import add_photos, remove_photos
-from placebits_cloud.building.describing import description_of
 from placebits_cloud.building.options import BuildOptions
 from placebits_cloud.building.surveying import Surveyor
 from placebits_cloud.index.info import info_of
@@ -45,7 +44,7 @@ def landmark(city, index):
 
 
 def models_of(records):
-    return survey.models_of(list(map(description_of, records)), FeatureSettings())
+    return survey.models_of([record.description() for record in records], FeatureSettings())
 
 
 def manifest_of(path, records):
@@ -67,7 +66,7 @@ def given(landmark, tmp_path):
 
 
 def test_a_model_is_made_once_and_again_the_same_if_damaged(landmark, tmp_path, monkeypatch):
-    photos = list(map(description_of, landmark))
+    photos = [record.description() for record in landmark]
     monkeypatch.setenv("PLACEBITS_CACHE", str(tmp_path))
     first = survey.models_of(photos, FeatureSettings())[0]
     with monkeypatch.context() as patch:

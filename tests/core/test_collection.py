@@ -3,8 +3,9 @@ from pathlib import Path
 import pytest
 from PIL import ExifTags, Image
 
-from placebits_core.collection import PhotoRecord, read_collection, read_queries, read_references
+from placebits_core.collection import read_collection, read_queries, read_references
 from placebits_core.errors import PlacebitsError
+from placebits_core.listing import PhotoRecord
 
 
 def photo(path, lat=None, lon=None):

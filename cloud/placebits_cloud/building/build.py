@@ -28,6 +28,8 @@ from placebits_core.atlas import Atlas
 from placebits_core.collection import read_references
 from placebits_core.errors import PlacebitsError
 from placebits_core.files import claim_folder
+from placebits_core.generated_collection import GeneratedCollection
+from placebits_core.generated_photo import stand_in_models
 from placebits_core.parallel import in_parallel
 from placebits_core.vocabulary import Vocabulary
 from placebits_proto import codebook_pb2 as pb
@@ -44,7 +46,10 @@ class Built:
 def build_index(source: Path, folder: Path, options: BuildOptions) -> Built:
     records = read_references(source)
     refuse_too_many(len(records))
-    vocabulary, network = given_models(options)
+    if GeneratedCollection.named(source):
+        options, (vocabulary, network) = options.for_generated_photos(), stand_in_models()
+    else:
+        vocabulary, network = given_models(options)
     surveyor = Surveyor(records, options.use_labels, options.colmap) if options.in_3d else None
     with sole_writer(claim_folder(folder, "index")):
         store = Store(folder)

@@ -17,9 +17,10 @@ from placebits_cloud.building.describing import describe, refuse_too_many
 from placebits_cloud.building.surveying import Surveyor, name_flat_landmarks
 from placebits_cloud.index.index import Index
 from placebits_cloud.index.references import References
-from placebits_core.collection import PhotoRecord, read_references
+from placebits_core.collection import read_references
 from placebits_core.errors import PlacebitsError, unknown_name
 from placebits_core.geography import points_of
+from placebits_core.listing import PhotoRecord
 
 FARTHEST_ADDITION_M = 5000.0  # beyond it, a photo would stretch its region's grid out of use
 TEXTS, DEGREES = pl.col("landmark", "group"), pl.col("lat", "lon")

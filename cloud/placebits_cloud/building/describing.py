@@ -12,27 +12,20 @@ import polars as pl
 from placebits_cloud.index.references import LABELS, PICTURES, References, picture_row
 from placebits_cloud.index.store import Store
 from placebits_core.arrays import Bytes
-from placebits_core.collection import PhotoRecord
 from placebits_core.description import Description, Model
 from placebits_core.errors import PlacebitsError, UnreadablePhotoError
 from placebits_core.features import FeatureSettings
-from placebits_core.files import cache_folder
+from placebits_core.listing import PhotoRecord
 from placebits_core.models import parse_model
 from placebits_core.parallel import in_parallel
-from placebits_core.photos import decode_photo, encode_jpeg
 from placebits_core.vocabulary import Vocabulary
 
 MAX_PHOTOS = 50_000  # a build holds them all in memory
 SAMPLED_DESCRIPTORS = 1_000_000  # ten for each word of the largest vocabulary
 SAMPLED_PHOTOS = 4000
-THUMBNAIL_PX, THUMBNAIL_QUALITY = 96, 60
 PHOTOS_A_TASK = 8
 
 log = logging.getLogger("placebits")
-
-
-def description_of(record: PhotoRecord) -> Description:
-    return Description(record.path, cache_folder("features"))
 
 
 def refuse_too_many(photos: int) -> None:
@@ -47,7 +40,7 @@ def sample_descriptors(
     records: Sequence[PhotoRecord], settings: FeatureSettings, seed: int
 ) -> Bytes:
     rows = np.sort(np.random.default_rng(seed).permutation(len(records))[:SAMPLED_PHOTOS])
-    photos = [description_of(records[row]) for row in rows]
+    photos = [records[row].description() for row in rows]
     work = partial(_sample, settings, SAMPLED_DESCRIPTORS // len(photos))
     samples = list(in_parallel(work, photos, "Finding features", PHOTOS_A_TASK))
     found = [sample for sample in samples if not isinstance(sample, str)]
@@ -63,7 +56,7 @@ def describe(
 ) -> tuple[References, dict[str, str]]:
     """The photos as references, and why each unreadable one was left out."""
     work = partial(_picture, store, vocabulary, embedder)
-    photos = list(map(description_of, records))
+    photos = [record.description() for record in records]
     rows, skipped = [], {}
     for record, picture in zip(
         records, in_parallel(work, photos, "Describing photos", PHOTOS_A_TASK), strict=True
@@ -101,7 +94,7 @@ def _picture(
     try:
         words = photo.under(stored_model(store, vocabulary))
         vector = photo.under(stored_model(store, embedder)) if embedder else np.empty(0)
-        thumbnail = encode_jpeg(decode_photo(photo.data(), THUMBNAIL_PX), THUMBNAIL_QUALITY)
+        thumbnail = photo.thumbnail()
     except UnreadablePhotoError as cause:
         return str(cause)
     return picture_row(words, vector, thumbnail)

@@ -13,11 +13,11 @@ from placebits_cloud.learn.registry import METHODS, Needs
 from placebits_cloud.learn.vlad_model import learn_vlad
 from placebits_cloud.learn.vocabulary import learn_vocabulary
 from placebits_core.arrays import Floats
-from placebits_core.collection import PhotoRecord
 from placebits_core.description import Model
 from placebits_core.errors import PlacebitsError, unknown_name
 from placebits_core.extras import require_extra
 from placebits_core.features import DESCRIPTORS
+from placebits_core.listing import PhotoRecord
 from placebits_core.network import Network
 from placebits_core.vocabulary import Vocabulary
 

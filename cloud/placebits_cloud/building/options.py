@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 from placebits_cloud.index.manifest import CodecEntry
-from placebits_cloud.learn.registry import ALWAYS_BUILT, DEFAULT_METHOD, METHODS
+from placebits_cloud.learn.registry import ALWAYS_BUILT, DEFAULT_METHOD, METHODS, Needs
 from placebits_cloud.learn.vocabulary import BRANCHES
 from placebits_cloud.structure.mining import Mining
 from placebits_core.errors import PlacebitsError, unknown_name
@@ -14,6 +15,7 @@ from placebits_core.features import DESCRIPTORS, FeatureSettings
 from placebits_core.sampling import SAMPLERS
 
 MIN_BITS, MAX_BITS = 16, 4096  # the least is a byte of position and a byte of picture
+GENERATED = "generated"  # the features of a generated collection, which has no pixels
 
 
 @dataclass(frozen=True)
@@ -73,8 +75,33 @@ class BuildOptions:
             entry.method if uses[entry.method] == 1 else f"{entry.method}:{entry.bits}": entry
             for entry in asked
         }
-        free = {name: self._entry(name) for name in ALWAYS_BUILT if located or name != "gps"}
+        free = {
+            name: self._entry(name)
+            for name in ALWAYS_BUILT
+            if (located or name != "gps") and not self._lacks_pixels_for(name)
+        }
         return entries | free if self.yardsticks else entries
+
+    def for_generated_photos(self) -> Self:
+        if (
+            self.local_features != FeatureSettings()
+            or not self.is_local
+            or self.words
+            or self.vocabulary
+        ):
+            raise PlacebitsError(
+                "Generated photos come with their words and vectors. Leave out --features, "
+                "--sampling, --words and --vocabulary."
+            )
+        options = replace(self, features=GENERATED)
+        for name, entry in options.codec_entries(located=True).items():
+            if options._lacks_pixels_for(entry.method):
+                raise PlacebitsError(f"Codec {name!r} needs pixels, which generated photos lack.")
+        return options
+
+    def _lacks_pixels_for(self, name: str) -> bool:
+        method = METHODS[name]
+        return self.features == GENERATED and (method.in_3d or method.needs is Needs.PIXELS)
 
     def _entry(self, codec: str) -> CodecEntry:
         name, colon, given = codec.strip().lower().partition(":")

@@ -8,13 +8,13 @@ from typing import cast
 
 import polars as pl
 
-from placebits_cloud.building.describing import description_of, stored_model
+from placebits_cloud.building.describing import stored_model
 from placebits_cloud.index.references import References, Sightings
 from placebits_cloud.index.store import Store
 from placebits_cloud.learn.weights import inverse_document_frequency, tf_idf
 from placebits_cloud.structure.targets import targets_of
-from placebits_core.collection import PhotoRecord
 from placebits_core.extras import require_extra
+from placebits_core.listing import PhotoRecord
 from placebits_core.parallel import in_parallel
 from placebits_core.vocabulary import Vocabulary
 
@@ -39,7 +39,7 @@ class Surveyor:
         found: dict[str, Sightings] = {}
         for model in self._given:
             free = {*names} - found.keys()
-            found |= model.sightings({n: description_of(self._records[n]) for n in free}, words)
+            found |= model.sightings({n: self._records[n].description() for n in free}, words)
         counts = photos.word_counts(words.size)
         histograms = tf_idf(counts, inverse_document_frequency(counts))
         targets = [
@@ -65,5 +65,5 @@ def _reconstructed(
     from placebits_cloud.structure.survey import survey  # which needs the extra
 
     words = cast(Vocabulary, stored_model(store, vocabulary))
-    found = survey(list(map(description_of, target)), words)
+    found = survey([record.description() for record in target], words)
     return {target[number].name: sightings for number, sightings in found.items()}

@@ -21,6 +21,7 @@ class Needs(Enum):
     """What the phone makes of a photo before the codebook sees it."""
 
     NOTHING = auto()
+    PIXELS = auto()  # which the codebook works on by itself
     WORDS = auto()
     VECTOR = auto()
 
@@ -54,10 +55,10 @@ METHODS = {
     "vlad": Method(quantised_vlad.learn, Needs.VECTOR, 512),
     "bow": Method(unlearnt.bag_of_words, Needs.WORDS, None),
     "descriptors": Method(
-        unlearnt.local_features, Needs.NOTHING, None, rehearse=unlearnt.tree_histogram
+        unlearnt.local_features, Needs.PIXELS, None, rehearse=unlearnt.tree_histogram
     ),
     "thc": Method(unlearnt.tree_histogram, Needs.WORDS, None),
-    "jpeg": Method(unlearnt.whole_photo, Needs.NOTHING, None, rehearse=unlearnt.tree_histogram),
+    "jpeg": Method(unlearnt.whole_photo, Needs.PIXELS, None, rehearse=unlearnt.tree_histogram),
     "gps": Method(unlearnt.no_photo, Needs.NOTHING, None, cells_per_sigma=10),
     "region-only": Method(unlearnt.no_photo, Needs.NOTHING, None, cells_per_sigma=0),
 }

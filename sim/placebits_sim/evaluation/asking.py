@@ -9,15 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from placebits_cloud.building.describing import description_of
 from placebits_cloud.cloud import Cloud
 from placebits_cloud.index.index import Index
 from placebits_cloud.index.references import SAME_PLACE_M
 from placebits_core.atlas import CITY_WIDE
-from placebits_core.collection import PhotoRecord
 from placebits_core.description import Description
 from placebits_core.errors import PlacebitsError, UnreadablePhotoError
 from placebits_core.geography import DEFAULT_ACCURACY_M, Fix, LocalMap, distance_m
+from placebits_core.listing import PhotoRecord
 from placebits_core.vocabulary import Vocabulary
 from placebits_edge.phone import Answer, Phone
 from placebits_edge.settings import PhoneSettings
@@ -114,8 +113,8 @@ class Examiner:
     def outcomes(
         self, number: int, query: PhotoRecord, options: EvaluationOptions
     ) -> list[Outcome]:
-        photo, compute = description_of(query), lru_cache(run)
-        photo.pixels()  # so that an unreadable photo is left out for the codecs that ignore it too
+        photo, compute = query.description(), lru_cache(run)
+        photo.megapixels()  # so that an unreadable photo is left out for every codec alike
         if options.alteration:
             rng = np.random.default_rng([options.seed, number, 1])
             photo = options.alteration(photo, self._index.vocabulary, rng)

@@ -10,9 +10,10 @@ from typing import Any
 import polars as pl
 
 from placebits_cloud.index.index import Index
-from placebits_core.collection import PhotoRecord, read_queries
+from placebits_core.collection import read_queries
 from placebits_core.errors import PlacebitsError
 from placebits_core.files import claim_folder, write_atomically
+from placebits_core.listing import PhotoRecord
 from placebits_core.parallel import in_parallel
 from placebits_core.tables import write_csv
 from placebits_sim.evaluation.asking import EvaluationOptions, Outcome, ask

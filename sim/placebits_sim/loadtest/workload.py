@@ -9,10 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from google.protobuf.message import DecodeError
 
-from placebits_cloud.building.describing import description_of
-from placebits_core.collection import PhotoRecord
 from placebits_core.errors import PlacebitsError, UnreadablePhotoError
 from placebits_core.geography import Fix
+from placebits_core.listing import PhotoRecord
 from placebits_core.progress import with_progress
 from placebits_core.stages import Stage
 from placebits_edge.client import Client
@@ -56,7 +55,10 @@ class Workload:
 
     def __init__(self, client: Client) -> None:
         self._client = client
-        self._describe, self._compute = lru_cache(None)(description_of), lru_cache(4096)(run)
+        self._describe, self._compute = (
+            lru_cache(None)(PhotoRecord.description),
+            lru_cache(4096)(run),
+        )
         self.judge = lru_cache(2**16)(self._judge)
         self.shots: list[Shot] = []
         self.encoded: list[Encoded] = []

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from placebits_core.arrays import Bytes, Floats
-from placebits_core.collection import PhotoRecord
+from placebits_core.listing import PhotoRecord
 from placebits_core.patterns import Patterns
 from placebits_core.photos import decode_photo, encode_jpeg, read_photo
 from placebits_core.vocabulary import Words

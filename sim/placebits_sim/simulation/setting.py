@@ -9,12 +9,13 @@ from typing import Self
 
 from filelock import FileLock
 
-from placebits_cloud.building.describing import description_of
 from placebits_cloud.index.index import Index
-from placebits_core.collection import PhotoRecord, read_queries
+from placebits_core.collection import read_queries
 from placebits_core.description import Description
 from placebits_core.errors import PlacebitsError, UnreadablePhotoError
 from placebits_core.files import cache_folder, holds
+from placebits_core.generated_collection import GeneratedCollection
+from placebits_core.listing import PhotoRecord
 from placebits_core.names import name_of
 from placebits_core.stages import Stage
 from placebits_sim.mobility.sights import NEAR_M, Sights
@@ -48,7 +49,7 @@ class Setting:
         if not sizes:
             raise PlacebitsError(f"No query photo of {manifest} can be read.")
         warn_of_references(indexes[0].labels(), list(sizes), manifest)
-        generated = holds(manifest.parent, "city")
+        generated = holds(manifest.parent, "city") or bool(GeneratedCollection.named(manifest))
         setting = cls(indexes, list(sizes), list(sizes.values()), generated)
         if (apart_m := setting._apart_m()) > NEAR_M:
             log.warning(
@@ -65,7 +66,7 @@ class Setting:
 
     @cached_property
     def descriptions(self) -> list[Description]:
-        return list(map(description_of, self.photos))
+        return [record.description() for record in self.photos]
 
     def seconds(self, costs: Mapping[Stage, Cost], stage: Stage, photo: int, whose: str) -> float:
         """What one stage takes on one photo."""
@@ -86,8 +87,8 @@ class Setting:
 
     def _features(self, photo: int) -> int:
         if photo not in self._feature_counts:
-            features = self.descriptions[photo].features(self.indexes[0].vocabulary.features)
-            self._feature_counts[photo] = len(features.descriptors)
+            settings = self.indexes[0].vocabulary.features
+            self._feature_counts[photo] = self.descriptions[photo].feature_count(settings)
         return self._feature_counts[photo]
 
     @cached_property
@@ -96,13 +97,11 @@ class Setting:
 
 
 def _megapixels(record: PhotoRecord) -> float | None:
-    photo = description_of(record)
     try:
-        height, width = photo.kept("size", lambda: photo.pixels().shape[:2])
+        return record.description().megapixels()
     except UnreadablePhotoError as cause:
         log.warning("Skipped %s: %s", record.path, cause)
         return None
-    return int(height) * int(width) / 1e6
 
 
 def _generated(scenario: Scenario) -> tuple[Path, list[Index]]:

@@ -5,14 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from placebits_cloud.building.describing import description_of
 from placebits_cloud.index.index import Index
 from placebits_cloud.index.references import SAME_PLACE_M
 from placebits_core.arrays import Ints
 from placebits_core.codebooks.codebook import parse_codebook
 from placebits_core.codebooks.word_subset import WordSubset
-from placebits_core.collection import PhotoRecord
 from placebits_core.geography import Fix
+from placebits_core.listing import PhotoRecord
 from placebits_core.vocabulary import Words
 from placebits_edge.settings import PhoneSettings
 from placebits_sim.evaluation.asking import Examiner
@@ -50,7 +49,7 @@ def examples_of(
 def _example(
     index: Index, examiner: Examiner, query: PhotoRecord, references: Mapping[str, PhotoRecord]
 ) -> Example:
-    photo, right = description_of(query), examiner.right_photos(query, SAME_PLACE_M)
+    photo, right = query.description(), examiner.right_photos(query, SAME_PLACE_M)
     fix = None if query.lat is None or query.lon is None else Fix(query.lat, query.lon)
     region, rankings, payloads = index.catalog.atlas.region_at(fix), {}, {}
     for run in EXAMPLE_RUNS:
@@ -66,7 +65,7 @@ def _example(
         rankings,
         photo.under(index.vocabulary),
         _sent_words(index, region, payloads["boost"]),
-        description_of(matches[0]).under(index.vocabulary) if matches else None,
+        matches[0].description().under(index.vocabulary) if matches else None,
     )
 
 

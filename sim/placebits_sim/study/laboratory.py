@@ -18,8 +18,9 @@ from placebits_cloud.index.index import Index
 from placebits_cloud.index.manifest import MANIFEST
 from placebits_cloud.index.references import References
 from placebits_cloud.index.store import Store
-from placebits_core.collection import PhotoRecord, read_collection, read_references
+from placebits_core.collection import read_collection, read_references
 from placebits_core.files import write_atomically
+from placebits_core.listing import PhotoRecord
 from placebits_core.names import name_of
 from placebits_core.progress import announce
 from placebits_sim.evaluation.asking import RIGHT, EvaluationOptions

@@ -11,9 +11,10 @@ import polars as pl
 from placebits_cloud.building.options import BuildOptions
 from placebits_cloud.index.index import Index
 from placebits_cloud.index.manifest import MANIFEST
-from placebits_core.collection import PhotoRecord, read_queries, read_references
+from placebits_core.collection import read_queries, read_references
 from placebits_core.errors import PlacebitsError, unknown_name
 from placebits_core.files import claim_folder, holds, sole_writer, write_atomically
+from placebits_core.listing import PhotoRecord
 from placebits_core.parallel import on_cluster
 from placebits_core.progress import announce
 from placebits_sim.city import CitySettings, cached_city
