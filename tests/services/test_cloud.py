@@ -104,6 +104,15 @@ def test_a_flood_of_costly_queries_is_shed_and_delays_no_compact_one(stub, answe
     assert stub.Search(answers[1].query) == answers[1].response
 
 
+def test_a_lone_costly_query_does_not_wait_for_a_whole_batch_of_them(stub, answers):
+    lone = answers[1]
+    batch = stub.BatchSearch.future(pb.BatchSearchRequest(queries=[lone.query] * 50))
+    stub.BatchSearch(pb.BatchSearchRequest(queries=[answers[0].query]))  # so it has begun
+    assert stub.Search(lone.query) == lone.response
+    assert not batch.done()
+    assert list(batch.result().results) == [lone.response] * 50
+
+
 def test_metrics_count_queries_and_calls(cloud, stub, answers):
     def counts():
         return [
