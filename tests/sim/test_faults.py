@@ -15,7 +15,7 @@ import placebits
 from placebits_core.errors import PlacebitsError
 from placebits_core.files import MARKER, claim_folder, holds, sole_writer
 from placebits_sim.outputs import REPORT
-from tests.serving import PLACEBITS, eventually
+from tests.serving import PLACEBITS, cloud_server, eventually
 
 SCENARIO = Path(__file__).with_name("format_1") / "scenario.yaml"
 JOBS = {
@@ -89,3 +89,12 @@ def test_a_signal_leaves_no_process_and_no_traceback(send, number, status, tmp_p
     assert sweep.returncode == status
     assert b"Traceback" not in said
     assert not list(tmp_path.glob("runs/*"))
+
+
+def test_a_killed_supervisor_leaves_no_worker_and_no_folder():
+    with cloud_server(Path(__file__).parents[1] / "cloud/format_1/index") as server:
+        sockets = psutil.Process(server.workers[0]).net_connections("unix")
+        (private,) = {Path(each.laddr).parent for each in sockets if "placebits-" in each.laddr}
+        server.process.kill()
+        server.process.communicate(timeout=60)
+    assert not private.exists()
