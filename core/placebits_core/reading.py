@@ -10,6 +10,7 @@ import unicodedata
 import zipfile
 import zlib
 from collections.abc import Iterator
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path, PureWindowsPath
 from typing import IO
@@ -20,6 +21,7 @@ MAX_FILE_BYTES = 256_000_000
 MAX_LINES, MAX_LINE_CHARACTERS = 3_000_000, 1_000_000
 MAX_VALUES = 10_000_000  # each of which a parser turns into about 100 bytes
 MAX_PATH_PARTS = 100
+BADLY_PACKED = gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError
 UNSEEN = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\u200b\ufeff]")
 
 
@@ -41,7 +43,7 @@ def read_file(path: Path, first_bytes: int | None = None) -> bytes:
             raise too_big
         with _opened(path) as file:
             data = file.read(first_bytes or MAX_FILE_BYTES + 1)
-    except (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+    except BADLY_PACKED as error:
         raise PlacebitsError(f"Cannot unpack {path} ({error}). Export it again.") from error
     except OSError as error:
         raise PlacebitsError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
@@ -104,41 +106,47 @@ class Locator:
     It works on strings and lists each folder once, since a manifest may have a million rows.
     """
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = str(folder)
-        self._listings: dict[str, dict[str, str]] = {}
-        self._folders: dict[str, str | None] = {}
+    def __init__(self, folder: Path | str) -> None:
+        self._folders = cache(partial(self._folders_meant, str(folder)))
+        self._names = cache(_names_in)
+        self._spellings = cache(lambda above: {folded(n): n for n in sorted(self._names(above))})
 
     def locate(self, written: str) -> str:
         """The file's absolute path or, if there is no such file, where it was expected."""
         written = written.strip('"').replace("\\", "/")  # Windows' "Copy as path" adds quotes
-        expected = os.path.normpath(os.path.join(self._folder, os.path.expanduser(written)))
-        if found := self._existing(expected):
-            return found
-        if written[1:2] == ":" or written.startswith("//"):  # the files have moved along with it
-            parts = PureWindowsPath(written).parts
-            for start in range(1, len(parts)):
-                if found := self._existing(os.path.join(self._folder, *parts[start:])):
-                    return found
-        return expected
+        above, slash, name = written.rpartition("/")
+        if name in ("", ".", "..", "~"):
+            return self._folders(written)[0]
+        folders = self._folders(above + slash)
+        for folder in folders:
+            if actual := self._entry(folder, name):
+                return folder + actual
+        return folders[0] + name
 
-    def _existing(self, path: str) -> str | None:
+    def _folders_meant(self, start: str, written: str) -> list[str]:
+        """The likeliest first, each ending in a separator."""
+        folders = [os.path.normpath(os.path.join(start, os.path.expanduser(written)))]
+        parts = PureWindowsPath(written).parts[:MAX_PATH_PARTS]
+        if PureWindowsPath(written).drive:  # the files have moved along with what names them
+            folders += [os.path.join(start, *parts[first:]) for first in range(1, len(parts) + 1)]
+        return [os.path.join(self._respelt(folder), "") for folder in folders]
+
+    def _respelt(self, folder: str) -> str:
+        above, name = os.path.split(folder)
+        if os.path.lexists(folder) or not name or folder.count(os.sep) > MAX_PATH_PARTS:
+            return folder
+        above = self._respelt(above)
+        return os.path.join(above, self._entry(above, name) or name)
+
+    def _entry(self, folder: str, name: str) -> str | None:
         """Windows and macOS take a name in any letter case, and store accents differently."""
-        if os.path.lexists(path):
-            return path
-        if path.count(os.sep) > MAX_PATH_PARTS:
-            return None
-        above, name = os.path.split(path)
-        if above not in self._folders:
-            self._folders[above] = self._existing(above) if name else None
-        folder = self._folders[above]
-        actual = folder and self._listing(folder).get(folded(name))
-        return os.path.join(folder, actual) if folder and actual else None
+        if name in (names := self._names(folder)):
+            return name
+        return self._spellings(folder).get(folded(name)) if names else None
 
-    def _listing(self, folder: str) -> dict[str, str]:
-        if folder not in self._listings:
-            try:
-                self._listings[folder] = {folded(name): name for name in sorted(os.listdir(folder))}
-            except (OSError, ValueError):
-                self._listings[folder] = {}
-        return self._listings[folder]
+
+def _names_in(folder: str) -> set[str]:
+    try:
+        return set(os.listdir(folder))
+    except (OSError, ValueError):
+        return set()

@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from placebits_core.collection import read_collection, relative_name
+from placebits_core.collection import read_collection
 from placebits_core.errors import PlacebitsError
 from placebits_core.listing import PhotoRecord
+from placebits_core.manifests import relative_name
 from placebits_core.tables import write_csv
 from placebits_sim.truth import has_truth
 

@@ -60,7 +60,14 @@ def test_a_missing_position_falls_back_on_exif(manifest, tmp_path):
 
 @pytest.mark.parametrize(
     "cell",
-    [r".\Café\a.jpg", "CAFE\u0301/A.JPG", r"C:\Users\me\Pictures\Café\a.jpg", "{}/Café/a.jpg"],
+    [
+        r".\Café\a.jpg",
+        "CAFE\u0301/A.JPG",
+        r"C:\Users\me\Pictures\Café\a.jpg",
+        "{}/Café/a.jpg",
+        r"\\nas\photos\café\a.jpg",
+        r'"""Café\a.jpg"""',
+    ],
 )
 def test_paths_from_other_systems_find_their_photo(manifest, tmp_path, cell):
     path = photo(tmp_path / "Café" / "a.jpg")
@@ -78,6 +85,8 @@ def test_a_repeated_row_counts_once(manifest):
 def test_far_apart_cities_are_not_taken_for_mistakes(manifest):
     source = manifest("path,lat,lon\na,51.5,-0.1\nb,-16.8,179.99\nc,-16.8,-179.99\nd,89.9,10\n")
     assert [record.lon for record in read_collection(source)] == [-0.1, 179.99, -179.99, 10]
+    cairo_and_alexandria = manifest("path,lat,lon\na,30.04,31.24\nb,30.04,31.24\nc,31.2,29.92\n")
+    assert len(read_collection(cairo_and_alexandria)) == 3
 
 
 @pytest.mark.parametrize(
@@ -87,6 +96,10 @@ def test_far_apart_cities_are_not_taken_for_mistakes(manifest):
         ("path,lat,lon\na,45.7,21.2\nb,21.2,45.7\nc,45.7,21.3", "line 3.*swapped.*other rows"),
         ("path,lat,lon\ntagged.jpg,21,45", "line 2.*swapped.*EXIF"),
         ("path,lat,lon\na,5066000,517000", "line 2.*metres"),
+        ("path,lat,lon\na,1,5\nb,1,5\nc,1,5\nd,45,21\ne,21,45", "line 6.*swapped.*row above"),
+        ("path,Y,X\na,45.7517,21.2248", "if the positions are in 'Y' and 'X'"),
+        ('path,location\na,"45.7517, 21.2248"', "if the positions are in 'location'"),
+        ("path,easting,northing\na,517000,5066000", "WGS 84 degrees in two columns"),
         ("path,lat,lon\na,45.7,", "line 2.*no 'lon'"),
         ("path,split\na,query\nb,qeury", "line 3.*Did you mean 'query'"),
         ("path,splt\na,query", "meant to be 'split'"),

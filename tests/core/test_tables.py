@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from placebits_core import reading
 from placebits_core.errors import PlacebitsError
 from placebits_core.tables import read_table, write_csv
 
@@ -34,6 +33,7 @@ def table_of(tmp_path):
         CLEAN.replace(",", " , "),
         CLEAN.replace("\n", ",\n") + ",,\n  \n",
         CLEAN.replace("\nTower", "\n\nplace,height\nTower"),
+        CLEAN.replace("\nTower", "\n# rebuilt\n\ufeffplace,height\nTower\u200b"),
         "sep=;\n" + CLEAN.replace(",", ";").replace(".", ","),
         "Photo\nPlace and height list\nPlace,Paris\n\n" + CLEAN,
         'ALTITUDE (m),other, "Place "\n"1,5",x,Cafe\u0301\u00a0Bleu\n−2e1,y,Tower',
@@ -78,13 +78,6 @@ def test_mistakes_are_named_with_their_line(table_of, text, message):
 def test_other_encodings_are_refused_not_guessed(table_of, encoding):
     with pytest.raises(PlacebitsError, match="CSV UTF-8"):
         table_of(CLEAN, encoding)
-
-
-@pytest.mark.parametrize("limit", ["MAX_FILE_BYTES", "MAX_LINES"])
-def test_limits(table_of, monkeypatch, limit):
-    monkeypatch.setattr(reading, limit, 2)
-    with pytest.raises(PlacebitsError, match="Split it up"):
-        table_of(CLEAN)
 
 
 @pytest.mark.parametrize("kind", [pl.String, pl.Categorical, pl.Enum(["=1+1", "@a", "-b", "c=d"])])

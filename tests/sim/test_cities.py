@@ -36,7 +36,7 @@ def test_phones_stay_in_their_own_cities_of_one_index(city, tmp_path):
 
     photos, manifest = pl.read_csv(city.manifest), tmp_path / "photos.csv"
     pl.concat([moved(photos[:24], FIJI), moved(photos[24:], POLE)]).write_csv(manifest)
-    build_index(manifest, tmp_path / "index", BuildOptions(["gps"]))
+    build_index(manifest, tmp_path / "index", BuildOptions(["gps"], words=256))
     crowd = {"at": "5 min", "lasting": "5 min"}
     fleet = {"name": "a", "phones": 20, "walk": {"roaming": 1}, "flash_crowd": crowd}
     keys = {"index": tmp_path / "index", "photos": manifest, "duration": "20 min"}

@@ -75,6 +75,12 @@ def test_a_phone_that_leaves_stops_asking_and_draining(run_of, eastward):
     assert run.phones["handovers"].item() == 2
 
 
+def test_a_trace_with_its_axes_swapped_is_told_so(run_of, tmp_path):
+    (swapped := tmp_path / "a.csv").write_text("lat,lon\n10,45\n10.001,45\n")
+    with pytest.raises(PlacebitsError, match="look swapped"):
+        run_of(fleet(traces=[swapped]))
+
+
 def test_far_traces_are_an_error_that_suggests_relocate(run_of, eastward):
     with pytest.raises(PlacebitsError, match=r"east\.csv.*relocate: true"):
         run_of(fleet(traces=[eastward]))

@@ -29,6 +29,7 @@ def load(tmp_path):
         (units.RATE, "2 MB/s", 2e6),
         (units.TIME, "5 Min", 300),
         (units.TIME, "1e3 ms", 1),
+        (units.TIME, "1,5 h", 5400),
         (units.TIME, 0, 0),
         (units.SIZE, "2 KiB", 2048),
         (units.SPEED, "36 km/h", 10),
@@ -38,6 +39,18 @@ def load(tmp_path):
 )
 def test_quantities(dimension, written, value):
     assert dimension.parse(written) == dimension.parse(dimension.spell(value)) == value
+
+
+def test_keys_choices_and_paths_may_be_written_as_on_windows(load, tmp_path):
+    (tmp_path / "walks").mkdir()
+    walks = [tmp_path / "walks" / name for name in ("B.GPX", "a.gpx")]
+    for walk in walks:
+        walk.touch()
+    keys = "    Trace end: Turn_Back\n    codebooks: {POLICY: At query}\n    query-interval: 5 s\n"
+    for traces in (r"walks\*.gpx", "walks", r"[Walks\b.gpx, C:\data\walks\a.gpx]"):
+        [fleet] = load(f"{PLAIN}{keys}    traces: {traces}\n", "Phones=7").fleets
+        assert (fleet.traces, fleet.phones, fleet.query_interval_s) == (walks, 7, 5)
+        assert (fleet.trace_end, fleet.codebooks.policy) == ("turn-back", "at-query")
 
 
 @pytest.mark.parametrize(
@@ -57,6 +70,9 @@ def test_quantities(dimension, written, value):
         ("    matches: true", "line 5: .*integer"),
         ("  - {name: b, phones: 1.000}", "line 5: .*no separator"),
         ("    traces: [walks/*.gpx]", "line 5: .*No file matches"),
+        ("    traces: [*.gpx]", "line 5: .*'single quotes'"),
+        ("    codec:", "line 5: .*has no value"),
+        ("    Phones: 6", "line 5: 'Phones' is given twice"),
         ("    phones: 6", "line 5: 'phones' is given twice"),
         ("  - name: a", "line 5: .*another fleet"),
         ("   phones: [", "line 5: this is not YAML"),

@@ -147,6 +147,23 @@ def test_lines_with_no_times_are_walked(traces_of, content):
     assert trace.start_epoch_s is None
 
 
+@pytest.mark.parametrize(
+    ("heading", "times"),
+    [
+        ("time", ["125930", "130100"]),
+        ("time_s", ["125930", "126020"]),
+        ("timeMs", ["0", "90000"]),
+        ("time (milliseconds)", ["0", "90000"]),
+        ("t [µs]", ["9e8", "9.9e8"]),
+        ("time_min", ["0", "1.5"]),
+        ("seconds_elapsed", ["0", "90"]),
+    ],
+)
+def test_a_column_of_times_is_read_in_its_unit(traces_of, heading, times):
+    [trace] = traces_of(f"{heading},lat,lon\n{times[0]},45,21\n{times[1]},45.001,21\n")
+    assert trace.time_s.tolist() == pytest.approx([0, 90])
+
+
 def test_movers_are_told_apart_and_named(traces_of):
     rows = "".join(f"{n},{'ba'[n % 2]},{n // 2},{n % 2 + 10},20\n" for n in range(4))
     traces = traces_of("id,vehicle_id,time,lat,lon\n" + rows)
@@ -211,6 +228,7 @@ REFUSALS = {
     "damaged at line 2": '{"type":\n}',
     "line 4: expected 'latitude longitude": SAMPLES["cab"] + "\n37.7 -122.4",
     "line 3: the time 'soon'": SAMPLES["csv"].replace(WALK[1][1], "soon"),
+    "over 100,000 movers": "mover,lat,lon\n" + "".join(f"{n},1,1\n" for n in range(100_001)),
     "if 'Zeit' holds the times": SAMPLES["csv"].replace("timestamp", "Zeit"),
     "If 'rider_id' tells movers apart": "rider_id,t,lat,lon\na,0,1,1\nb,0,1,1.001\n",
 }

@@ -11,7 +11,7 @@ from placebits_core.geography import DEFAULT_ACCURACY_M
 from placebits_core.limits import MAX_LAYOUT_BYTES, MAX_TOP
 from placebits_edge.settings import DownloadPolicy, PhoneSettings
 from placebits_sim.scenario.profiles import CloudProfile, Device, Gaps, Link
-from placebits_sim.scenario.sections import BadKeyError, ExistingPath, Files, Section
+from placebits_sim.scenario.sections import BadKeyError, ExistingPath, Files, Manifest, Section
 from placebits_sim.scenario.units import Hertz, Metres, MetresPerSecond, Seconds, Share, Size
 from placebits_sim.traces.cleaning import LONGEST_PAUSE_S
 
@@ -187,7 +187,7 @@ class Scenario(Section):
     seed: int = Field(0, ge=0, lt=2**63)
     duration_s: Seconds = Field(3600, gt=0)
     index: ExistingPath | None = None
-    photos: ExistingPath | None = None
+    photos: Manifest | None = None
     city: GeneratedCity | None = None
     """In place of index and photos."""
     photo_radius_m: Metres = 100

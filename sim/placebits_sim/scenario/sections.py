@@ -157,6 +157,14 @@ def _existing(written: Any, as_path: ValidatorFunctionWrapHandler, info: Validat
     return found
 
 
+def _manifest(written: Any, as_path: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Path:
+    # Imported late, since listing the scenarios needs no tables.
+    from placebits_core.generated_collection import GeneratedCollection
+
+    path: Path = as_path(written)
+    return path if GeneratedCollection.named(path) else _existing(written, as_path, info)
+
+
 def _matching(written: Any, as_paths: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
     listed = [written] if isinstance(written, str) else written
     patterns = as_paths(listed)
@@ -188,6 +196,7 @@ def _files(folder: Path, pattern: Path) -> list[Path]:
 
 
 ExistingPath = Annotated[Path, WrapValidator(_existing)]
+Manifest = Annotated[Path, WrapValidator(_manifest)]
 Files = Annotated[list[Path], WrapValidator(_matching, json_schema_input_type=list[str] | str)]
 
 

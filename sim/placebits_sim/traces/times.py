@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 
@@ -30,12 +31,14 @@ ZONE_HOURS |= {
 DAY_AND_MONTH = re.compile(r"(?<![\d:/.-])(\d\d?)([/.-])(\d\d?)\2\d{2,4}(?![\d:])")
 MINUTES_AND_SECONDS = re.compile(r"(?<=\d):([0-5]\d)(?::([0-5]\d|60)([.,]\d+)?)?")
 COUNT = re.compile(r"[+-]?(\d{1,20}([.,]\d*)?|[.,]\d+)([eE][+-]?\d\d?)?")
-COMPACT_DATE = re.compile(r"(19|20)\d{12}(\d{3})?")
+COMPACT_DATE = re.compile(r"(19|20)\d{10}(\d\d|\d{5})?")
+ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:")  # fromisoformat misreads what is nearly so
 # Spellings that dateutil refuses or misreads, with ones that it takes.
 RESPELLINGS = {
     re.compile(r"^(\d{4})[:年](\d\d?)[:月](\d\d?)日?"): r"\1-\2-\3 ",  # EXIF; Chinese and Japanese
     re.compile(r"^(\d{8})(\d{6})(\d{3})$"): r"\1T\2.\3",
     re.compile(r"^([^:]*\d)[ _T](\d\d?)[.-](\d\d)[.-](\d\d)$"): r"\1 \2:\3:\4",
+    re.compile(r"^([^:]*\d)[ T](\d\d?)\.(\d\d)$"): r"\1 \2:\3",
     re.compile(r"([AP])\. ?M\."): r"\1M",
     re.compile(r"([+-]\d\d:?\d\d) ?(\[.*\]|[A-Z]+)$"): r"\1",  # Java and Go add the zone's name
     re.compile(r"(GMT|UTC)(?=[+-])|\(.*\)"): "",  # dateutil takes GMT+2 to be west
@@ -98,10 +101,10 @@ def _from_counts(texts: dict[int, str], unit_s: float | None) -> Floats:
 
 
 def _from_dates(texts: dict[int, str]) -> Floats:
-    try:  # nearly every file, and much quicker
-        return np.array([_epoch_s(datetime.fromisoformat(text)) for text in texts.values()])
-    except ValueError:
-        day_first = _day_comes_first(texts)
+    if ISO_DATE.match(next(iter(texts.values()))):  # nearly every file, and much quicker
+        with suppress(ValueError):
+            return np.array([_epoch_s(datetime.fromisoformat(text)) for text in texts.values()])
+    day_first = _day_comes_first(texts)
     seconds = np.empty(len(texts))
     for n, (row, text) in enumerate(texts.items()):
         try:

@@ -1,0 +1,144 @@
+"""A CSV manifest of photos, and the usual mistakes in one."""
+
+import os
+import unicodedata
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from placebits_core.arrays import Bools, Floats
+from placebits_core.coordinates import (
+    POSITION_HEADINGS,
+    check_no_positions,
+    impossible,
+    read_positions,
+    why_impossible,
+)
+from placebits_core.errors import unknown_name
+from placebits_core.listing import COLUMNS, Listing
+from placebits_core.photos import exif_position
+from placebits_core.reading import Locator, folded
+from placebits_core.tables import Headings, Table, read_table
+
+HEADINGS: Headings = {
+    "path": (
+        *("path", "filepath", "imagepath", "photopath", "sourcefile", "filename", "file"),
+        *("imagefile", "photofile", "image", "photo", "imagename", "img"),
+    ),
+    "landmark": (
+        *("landmark", "landmarks", "landmarkname", "landmarkid"),
+        *("label", "place", "building"),
+    ),
+    **POSITION_HEADINGS,
+    "split": ("split",),
+    "group": ("group", "groupid", "sequenceid"),
+}
+IS_QUERY = {
+    **dict.fromkeys(["query", "queries", "test"], True),
+    **dict.fromkeys(["", "reference", "references", "ref", "train", "database", "gallery"], False),
+}
+SAME_TOWN_DEGREES = 0.2
+FAR_DEGREES = 2  # Cairo and Alexandria, which mirror each other, are nearer than this
+PHOTOS_TO_CROSS_CHECK = 5
+
+
+def read_manifest(source: Path) -> Listing:
+    """Its photos in order, each once. A position is NaN where the manifest gives none."""
+    table = read_table(source, HEADINGS, required=[["path"]])
+    folder = str(source.parent.resolve())
+    paths = _paths(table, folder)
+    lat, lon = _positions(table, paths)
+    # A list may hold a million strings, so each is packed before the next is made.
+    columns = {
+        "path": pl.Series(list(map(os.fsencode, paths)), dtype=pl.Binary),
+        "photo": pl.Series([relative_name(path, folder) for path in paths]),
+        "landmark": pl.Series(table.labels("landmark")),
+        "lat": lat,
+        "lon": lon,
+        "is_query": _splits(table),
+        "group": pl.Series(table.labels("group")),
+    }
+    return Listing(_without_repeats(pl.DataFrame(columns, COLUMNS), table))
+
+
+def relative_name(path: Path | str, folder: Path | str) -> str:
+    """Valid text that is the same on every system, whatever bytes the file's name has."""
+    above, separator, file = str(path).rpartition(os.sep)
+    name = _way_to(above + separator, folder) + file
+    if name.isascii():
+        return name
+    return unicodedata.normalize("NFC", os.fsencode(name).decode(errors="backslashreplace"))
+
+
+@lru_cache(maxsize=4096)  # relpath takes longer than all the rest of a row
+def _way_to(other: str, folder: Path | str) -> str:
+    try:
+        way = os.path.relpath(other, folder) + os.sep
+    except ValueError:  # on another Windows drive
+        way = other
+    return way.replace(os.sep, "/").removeprefix("./")
+
+
+def _paths(table: Table, folder: str) -> list[str]:
+    cells = table.text("path")
+    if "" in cells:
+        raise table.error(cells.index(""), "the row has no path. Give one, or delete the row.")
+    return list(map(Locator(folder).locate, cells))
+
+
+def _splits(table: Table) -> list[bool]:
+    labels = table.labels("split")
+    is_query = {}
+    for label in dict.fromkeys(labels):
+        if (split := folded(label)) not in IS_QUERY:
+            mistake = unknown_name("split", split, ["query", "reference"])
+            raise table.error(labels.index(label), str(mistake))
+        is_query[label] = IS_QUERY[split]
+    return list(map(is_query.__getitem__, labels))
+
+
+def _without_repeats(photos: pl.DataFrame, table: Table) -> pl.DataFrame:
+    if photos["path"].n_unique() == photos.height:
+        return photos
+    distinct = photos.with_row_index().unique(COLUMNS.names(), keep="first", maintain_order=True)
+    for row, path, name, *_ in distinct.filter(~pl.col("path").is_first_distinct()).iter_rows():
+        line = table.lines[distinct.filter(path=path)["index"][0]]
+        raise table.error(row, f"{name} is also on line {line}, with other values. Keep one.")
+    return distinct.drop("index")
+
+
+def _positions(table: Table, paths: list[str]) -> tuple[Floats, Floats]:
+    if not {"lat", "lon"} & table.cells.keys():
+        check_no_positions(table)
+    lat, lon = read_positions(table)
+    for row in np.flatnonzero(impossible(lat, lon)):
+        raise table.error(row, why_impossible(lat[row], lon[row]))
+    zeros = (lat == 0) & (lon == 0)  # what exports write for "no position"
+    lat[zeros] = lon[zeros] = np.nan
+    if not np.isnan(lat).all():
+        _check_order(table, paths, np.column_stack([lat, lon]))
+    return lat, lon
+
+
+def _check_order(table: Table, paths: list[str], positions: Floats) -> None:
+    """A swap that lands somewhere on Earth shows only against other rows or the photos' tags."""
+    problem = "latitude and longitude are swapped"
+    placed = np.flatnonzero(~np.isnan(positions[:, 0]))
+    middle = np.quantile(positions[placed], 0.5, axis=0, method="lower")
+    for row in np.flatnonzero(_swapped(positions, middle)):
+        raise table.error(row, f"{problem}, going by the other rows.")
+    for above in np.flatnonzero(_swapped(positions[1:], positions[:-1])):  # of several cities
+        raise table.error(above + 1, f"{problem}, here or in the row above.")
+    for row in placed[:PHOTOS_TO_CROSS_CHECK]:
+        tagged = exif_position(Path(paths[row]))
+        if tagged and _swapped(positions[row], np.array(tagged)):
+            raise table.error(row, f"{problem}, going by the photo's EXIF.")
+
+
+def _swapped(positions: Floats, expected: Floats) -> Bools:
+    as_given = np.abs(positions - expected).max(axis=-1)
+    exchanged = np.abs(positions[..., ::-1] - expected).max(axis=-1)
+    swapped: Bools = (exchanged < SAME_TOWN_DEGREES) & (as_given > FAR_DEGREES)
+    return swapped
