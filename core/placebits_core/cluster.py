@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -17,6 +18,7 @@ import cloudpickle
 import dask.config
 from distributed import Client, KilledWorker
 from distributed import Future as DaskFuture
+from distributed.comm.addressing import resolve_address
 from distributed.comm.core import CommClosedError
 
 from placebits_core.errors import PlacebitsError
@@ -42,6 +44,8 @@ log = logging.getLogger("placebits")
 @contextmanager
 def connected(scheduler: str, out: Path) -> Iterator["Cluster"]:
     """The cluster, once each of its workers has been found fit."""
+    # It would print a traceback for a lost scheduler, which is reported here in words.
+    logging.getLogger("distributed.batched").setLevel(logging.WARNING)
     (signs := cache_folder("cluster")).mkdir(parents=True, exist_ok=True)
     with (
         dask.config.set(DASK_SETTINGS),
@@ -61,18 +65,24 @@ class Cluster(Workers):
         self._count, self._recount_s = 0, 0.0
 
     def check(self, out: Path) -> None:
-        with self._reaching():
+        def imports_relay() -> bool:
+            """Local, and so sent whole: Dask drops a request that it cannot unpickle."""
             try:
-                self._client.run_on_scheduler(version, "placebits")
-            except ImportError:  # Dask's scheduler unpickles each task
-                raise _lacks_placebits(f"The scheduler at {self._scheduler}") from None
+                return bool(import_module("placebits_core.relay"))
+            except ImportError:
+                return False
+
+        with self._reaching():
+            if not self._client.run_on_scheduler(imports_relay):  # it unpickles each task
+                raise _lacks_placebits(f"The scheduler at {self._scheduler}")
             self.count()
+            for worker, imports in self._client.run(imports_relay, on_error="ignore").items():
+                if not imports:
+                    raise _lacks_placebits(f"The worker at {worker}")
             with NamedTemporaryFile(dir=_nearest_existing(out), prefix=".placebits-") as sign:
                 answers = self._client.run(self._terms.check, Path(sign.name), on_error="return")
-        for worker, answer in answers.items():
-            if isinstance(answer, ImportError):
-                raise _lacks_placebits(f"The worker at {worker}")
-            if isinstance(answer, PlacebitsError):
+        for answer in answers.values():
+            if isinstance(answer, PlacebitsError):  # others are of workers that just left
                 raise answer
 
     def count(self) -> int:
@@ -173,6 +183,7 @@ def _nearest_existing(path: Path) -> Path:
 
 def _client(scheduler: str) -> Client:
     try:
+        resolve_address(scheduler)  # a client that fails on its spelling takes 20 s to close
         return Client(scheduler, timeout=CONNECT_S, set_as_default=False)
     except (OSError, ValueError) as failure:
         raise PlacebitsError(
