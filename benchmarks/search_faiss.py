@@ -1,0 +1,166 @@
+"""A cloud that searches with Faiss: one index a region, and all else as ours.
+
+It reads the position, weighs and writes its reply in one compiled call made of our own steps. Its
+phone is not held to a budget: it sends a whole float32 vector, already reduced by the region's PCA.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+
+import faiss
+import numpy as np
+from scipy import sparse
+
+from placebits_cloud.index.references import References
+from placebits_cloud.search.answering import Judge, Scratch, answer_scores, desk_for
+from placebits_cloud.search.postings import Postings, count_votes, pack_postings
+from placebits_cloud.search.shard import Shard
+from placebits_core.arrays import Floats, Ints, unit
+from placebits_core.compiled import compiled, specialised
+from placebits_core.position_grid import NO_GRID, Grades, read_position
+from placebits_proto import services_pb2 as pb
+
+DIMENSIONS = (16, 32, 64, 128, 384)
+NEIGHBOURS = (10, 40)
+FEWEST_TO_TRAIN = 16  # a region with fewer photos is searched flat
+
+
+@dataclass(frozen=True)
+class Recipe:
+    factory: str
+    dimensions: int
+    neighbours: int
+    centroids: bool = False  # one vector for each landmark, and not for each photo
+
+    def __str__(self) -> str:
+        over = "landmark centroids" if self.centroids else "photos"
+        return f"Faiss PCA{self.dimensions},{self.factory} over {over}, k={self.neighbours}"
+
+
+def recipes() -> Iterator[Recipe]:
+    for dimensions, k in product(DIMENSIONS, NEIGHBOURS):
+        coded = [f"PQ{dimensions // 2}x4np", f"PQ{dimensions // 2}x4fs", f"PQ{dimensions // 8}x4fs"]
+        for factory in ["Flat", "SQ8", "HNSW16", "IVF16,Flat", *coded]:
+            yield Recipe(factory, dimensions, k)
+        yield Recipe("Flat", dimensions, k, centroids=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    shard: Shard
+    references: References
+
+    @cached_property
+    def _pca(self) -> tuple[Floats, Floats]:
+        """The mean, and the axes. Few photos span few axes, and the rest are zero."""
+        vectors = self.references.vectors
+        mean = vectors.mean(axis=0) * (len(vectors) > 2)
+        lengths, mixes = np.linalg.eigh((vectors - mean) @ (vectors - mean).T)
+        axes = unit(mixes[:, lengths > 1e-5].T[::-1][: max(DIMENSIONS)] @ (vectors - mean))
+        return mean, np.pad(axes, [(0, max(DIMENSIONS) - len(axes)), (0, 0)])
+
+    def reduced(self, vectors: Floats) -> Floats:
+        mean, axes = self._pca
+        return (vectors - mean) @ axes.T
+
+    @cached_property
+    def points(self) -> Floats:
+        return self.reduced(self.references.vectors)
+
+    def members(self, centroids: bool) -> sparse.csr_array:
+        """For each vector that Faiss holds, the photos that it stands for."""
+        rows, firsts = np.arange(len(self.references)), self.references.landmarks
+        owners = np.unique_inverse(np.where(centroids & (firsts >= 0), firsts, rows))[1]
+        return sparse.csr_array((np.ones(len(rows), np.float32), (owners, rows)))
+
+
+class FaissShard:
+    def __init__(self, region: Region, recipe: Recipe) -> None:
+        members = region.members(recipe.centroids)
+        points = unit(members @ region.points[:, : recipe.dimensions])
+        factory = recipe.factory if len(points) >= FEWEST_TO_TRAIN else "Flat"
+        self.index = faiss.index_factory(recipe.dimensions, factory, faiss.METRIC_INNER_PRODUCT)
+        for part, name in [("pq", "cp"), ("cp", None)]:  # quiet its warnings of few photos
+            if hasattr(self.index, part):
+                settings = getattr(self.index, part)
+                (getattr(settings, name) if name else settings).min_points_per_centroid = 1
+        self.index.train(points)
+        self.index.add(points)
+        self.k, self.judge = min(recipe.neighbours, len(points)), region.shard.judge
+        grid = region.shard.codebook.grid
+        self._tables = grid.table if grid else NO_GRID, Postings.of(pack_postings(members))
+        self._room, self._desk = self.judge.forms.room(), desk_for(len(region.references))
+        found = *self.index.search(points[:1], self.k), 0
+        rest = *self._tables, self.judge, self._desk.scratch, bytearray()
+        self._answer = specialised(_answer, b"", 0, *found, *rest)
+
+    def weigh_by(self, sharpness: float) -> None:
+        self.judge = self.judge._replace(rule=(sharpness, *self.judge.rule[1:]))
+
+    def reply(self, query: pb.SearchRequest, similar: Floats, ids: Ints, row: int) -> bytes:
+        (grades, members), top, scratch = self._tables, query.top, self._desk.scratch
+        draft = bytearray(top * self._room)
+        size = self._answer(
+            query.payload, top, similar, ids, row, grades, members, self.judge, scratch, draft
+        )
+        return bytes(draft[:size])
+
+
+@compiled
+def _answer(
+    payload: bytes,
+    top: int,
+    similar: Floats,
+    ids: Ints,
+    row: int,
+    grades: Grades,
+    members: Postings,
+    judge: Judge,
+    scratch: Scratch,
+    reply: bytearray,
+) -> int:
+    """What Faiss did not return is taken to be as alike as the last that it did."""
+    found = ids.shape[1]
+    while found > 1 and ids[row, found - 1] < 0:
+        found -= 1
+    for rank in range(found):
+        scratch.weights[rank] = similar[row, rank] - similar[row, found - 1]
+    scores = scratch.scores[: judge.spots.columns.shape[1]]
+    count_votes(members, ids[row, : found - 1], scratch.weights, scores)
+    where, _ = read_position(payload, grades)
+    return answer_scores(scores, where, top, judge, scratch.tally, reply)
+
+
+class FaissCloud:
+    """A query's vector travels in its `layout` field."""
+
+    def __init__(self, regions: dict[bytes, Region], recipe: Recipe) -> None:
+        self.recipe = recipe
+        self.shards = {name: FaissShard(region, recipe) for name, region in regions.items()}
+
+    def request(self, ours: pb.SearchRequest, reduced: Floats) -> pb.SearchRequest:
+        layout = unit(reduced[: self.recipe.dimensions]).astype(np.float32).tobytes()
+        return pb.SearchRequest(
+            codebook=ours.codebook, payload=ours.payload, top=ours.top, layout=layout
+        )
+
+    def search(self, query: pb.SearchRequest) -> bytes:
+        shard, vector = self.shards[query.codebook], np.frombuffer(query.layout, np.float32)
+        similar, ids = shard.index.search(vector[None], shard.k)
+        return shard.reply(query, similar, ids, 0)
+
+    def search_many(self, queries: Sequence[pb.SearchRequest]) -> list[bytes]:
+        """One call of Faiss for each region in the batch."""
+        queries, replies, by_region = list(queries), [b""] * len(queries), defaultdict(list)
+        for number, query in enumerate(queries):
+            by_region[query.codebook].append(number)
+        for name, numbers in by_region.items():
+            shard, data = self.shards[name], b"".join([queries[n].layout for n in numbers])
+            vectors = np.frombuffer(data, np.float32).reshape(len(numbers), -1)
+            similar, ids = shard.index.search(vectors, shard.k)
+            for row, number in enumerate(numbers):
+                replies[number] = shard.reply(queries[number], similar, ids, row)
+        return replies
