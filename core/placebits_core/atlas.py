@@ -9,6 +9,7 @@ import numpy as np
 from scipy.spatial import Delaunay, KDTree
 
 from placebits_core.arrays import Floats, Ints
+from placebits_core.downloads import parsing
 from placebits_core.geography import Fix, LocalMap, displaced, points_of
 from placebits_core.names import name_of
 from placebits_proto import codebook_pb2 as pb
@@ -105,6 +106,7 @@ class Catalog:
 
 
 @lru_cache(maxsize=8)  # a simulated fleet shares one copy
+@parsing("catalog")
 def parse_catalog(data: bytes) -> Catalog:
     message = pb.Catalog.FromString(data)
     return Catalog(data, name_of(data), tuple(message.codecs), Atlas.from_message(message.atlas))

@@ -3,6 +3,7 @@
 from typing import Any
 
 from placebits_core.description import Model
+from placebits_core.downloads import parsing
 from placebits_core.errors import PlacebitsError
 from placebits_core.names import name_of
 from placebits_core.network import Network
@@ -11,6 +12,7 @@ from placebits_core.vocabulary import Vocabulary
 from placebits_proto import codebook_pb2 as pb
 
 
+@parsing("model")
 def parse_model(data: bytes) -> Model[Any]:
     model = _from_message(pb.Model.FromString(data))
     vars(model)["name"] = name_of(data)  # it belongs to the bytes received, and saves writing them

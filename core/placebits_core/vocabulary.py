@@ -45,10 +45,15 @@ class Vocabulary(Model[Words]):
 
     @classmethod
     def from_message(cls, message: pb.VocabularyTree) -> Self:
+        branches = np.frombuffer(message.branches, np.uint8)
+        # Compiled loops walk the tree unchecked, so every child must be a node with a centre.
+        if branches.sum() + 1 != len(branches) or branches.max() > MAX_BRANCHES:
+            raise ValueError("its branches are not those of a tree")
+        steps = zlib.decompressobj().decompress(message.steps, len(branches) * DESCRIPTOR_BYTES)
         return cls(
             FeatureSettings.from_message(message.features),
-            np.frombuffer(message.branches, np.uint8),
-            np.frombuffer(zlib.decompress(message.steps), np.int8).reshape(-1, DESCRIPTOR_BYTES),
+            branches,
+            np.frombuffer(steps, np.int8).reshape(len(branches), DESCRIPTOR_BYTES),
             message.strongest_features,
         )
 

@@ -15,6 +15,7 @@ from placebits_core.codebooks.projection import Projection
 from placebits_core.codebooks.subspace import Subspace
 from placebits_core.codebooks.word_subset import WordSubset
 from placebits_core.description import Model
+from placebits_core.downloads import parsing
 from placebits_core.errors import PlacebitsError
 from placebits_core.geography import Fix
 from placebits_core.names import name_of
@@ -76,6 +77,7 @@ class Codebook:
 
 
 @lru_cache(maxsize=1024)  # a simulated fleet shares one copy of each
+@parsing("codebook")
 def parse_codebook(data: bytes) -> Codebook:
     message = pb.Codebook.FromString(data)
     coder = next((coder for coder in CODERS if coder.kind == message.WhichOneof("kind")), None)
