@@ -21,6 +21,7 @@ from placebits_sim.city.plan import District, lat_lon_of, plan_districts
 from placebits_sim.city.street import build_street
 from placebits_sim.city.walks import walk_gpx
 
+MAX_PHOTOS = 200_000
 LIMITS = {
     "seed": (0, 2**64 - 1),
     "landmarks": (1, 100_000),
@@ -52,6 +53,12 @@ class CitySettings:
                 raise PlacebitsError(
                     f"A generated city's {name} must be from {least} to {most:,}, not {value}."
                 )
+        photos = self.landmarks * (self.references_per_landmark + self.queries_per_landmark)
+        if photos > MAX_PHOTOS:
+            raise PlacebitsError(
+                f"This city would have {photos:,} photos, and the limit is {MAX_PHOTOS:,}. "
+                "Ask for fewer landmarks, or fewer photos of each."
+            )
 
 
 TINY_CITY = CitySettings(
