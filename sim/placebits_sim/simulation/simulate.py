@@ -106,7 +106,8 @@ def _run_world(
     with _connected(cloud, setting) if cloud else nullcontext() as live, collecting_seldom():
         fleets = [each.fleet for each in inputs]
         tables = _tables(World(scenario, setting, fleets, live, memoise), inputs)
-    give_back_memory()  # now that the world has gone too
+    if scenario.expected_queries > WORTH_A_PROCESS:  # or it takes a sixth of the run
+        give_back_memory()  # now that the world has gone too
     return [_result(scenario, setting, *pair) for pair in zip(inputs, tables, strict=True)]
 
 

@@ -1,17 +1,16 @@
 """A fleet's figures, from its tables."""
 
 import math
+from functools import cache
 
 import numpy as np
 import polars as pl
 
 from placebits_cloud.cloud import Cloud
+from placebits_core.atlas import CITY_WIDE
+from placebits_core.codebooks.codebook import Codebook, parse_codebook
 from placebits_core.geography import Fix, points_of
-from placebits_edge.phone import Phone
-from placebits_edge.settings import PhoneSettings
-from placebits_edge.steps import drive
 from placebits_proto import services_pb2 as pb
-from placebits_sim.in_process import InstalledModels
 from placebits_sim.mobility.journeys import accuracy_m
 from placebits_sim.scenario import Fleet, Scenario
 from placebits_sim.simulation.results import FAILURES, PARTS, QUERY_PARTS, STAGES, FleetSummary
@@ -86,14 +85,23 @@ def _yardstick(
     if codec not in index.manifest.codecs:
         return None
     cloud, stated_m = Cloud(index, memoise=True), accuracy_m(fleet)
-    phone = Phone(PhoneSettings(codec), InstalledModels(cloud), index.catalog)
-    numbers = {photo.name: number for number, photo in enumerate(setting.photos)}
+
+    @cache
+    def codebook(region: int) -> Codebook:
+        request = pb.GetCodebookRequest(codec=codec, region=region)
+        return parse_codebook(cloud.get_codebook(request).data)
+
+    @cache  # a payload is only a cell of the region's grid, so most have been seen before
+    def best(region: int, payload: bytes) -> pb.Match:
+        query = pb.SearchRequest(codebook=codebook(region).name, payload=payload, top=1)
+        return next(iter(pb.SearchResponse.FromString(cloud.search(query)).matches), pb.Match())
+
+    photos = {photo.name: photo for photo in setting.photos}
     degrees = (queries[axis].fill_null(0).to_numpy() for axis in ("fix_lat", "fix_lon"))
     regions = index.catalog.atlas.locate(points_of(*degrees)).tolist()
     right = 0
-    for (name, lat, lon), region in zip(queries.iter_rows(), regions, strict=True):
-        fix, photo = None if lat is None else Fix(lat, lon, stated_m), numbers[name]
-        asking = phone.identify(setting.descriptions[photo], fix, 1, region=region if fix else None)
-        best = next(iter(drive(asking, cloud.respond).response.matches), pb.Match())
-        right += is_right(setting.photos[photo], best, scenario.within_m)
+    for (name, lat, lon), nearest in zip(queries.iter_rows(), regions, strict=True):
+        fix, region = (None, CITY_WIDE) if lat is None else (Fix(lat, lon, stated_m), nearest)
+        match = best(region, codebook(region).payload(b"", fix))
+        right += is_right(photos[name], match, scenario.within_m)
     return _ratio(right, queries.height)
