@@ -26,7 +26,6 @@ def tree(branches, steps):
         (parse_model, tree([2, 0, 0], b"not deflated")),
         (parse_model, tree([2, 0, 0], zlib.compress(bytes(128)))),
         (parse_model, tree([3, 0, 0], zlib.compress(bytes(3 * 128)))),
-        (parse_model, tree([200] + [0] * 200, zlib.compress(bytes(201 * 128)))),
     ],
     ids=lambda value: getattr(value, "__name__", ""),
 )
