@@ -12,7 +12,7 @@ from placebits_core.scale_space import ScaleSpace
 from placebits_core.sift import sift
 from placebits_proto import codebook_pb2 as pb
 
-EDITION = 2  # of the code that finds features. Raise it when they change, to outdate cached ones.
+EDITION = 3  # of the code that finds features. Raise it when they change, to outdate cached ones.
 DESCRIPTORS = ("sift", "chog")
 DESCRIPTOR_BYTES = 128
 DESCRIPTOR_LENGTH = 512  # of a unit descriptor stored as bytes, as in OpenCV

@@ -9,8 +9,10 @@ from typing import IO, Any
 
 import numpy as np
 import pillow_heif
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image
+from PIL.ImageFile import ImageFile
 from PIL.JpegImagePlugin import JpegImageFile
+from PIL.TiffImagePlugin import TiffImageFile
 
 from placebits_core.arrays import Bytes
 from placebits_core.errors import UnreadablePhotoError
@@ -21,7 +23,7 @@ MAX_HELD_PIXELS = 70_000_000
 MAX_JPEG_PIXELS = 250_000_000  # of a baseline one, which is shrunk as it is decoded
 # Photos also come from strangers, so Pillow's other decoders (one runs Ghostscript) stay unused.
 FORMATS = ("JPEG", "HEIF", "PNG", "WEBP", "TIFF")
-JPEG_START = b"\xff\xd8\xff"
+RARE = "of a rare kind that cannot be read. Save it again as an ordinary JPEG."
 TOO_MANY_PIXELS = (
     f"The photo has too many pixels. Shrink it to {MAX_HELD_PIXELS // 10**6} megapixels or fewer."
 )
@@ -43,19 +45,24 @@ warnings.filterwarnings("ignore", module=r"PIL\.(Image|TiffImagePlugin)$", appen
 def read_photo(path: Path) -> bytes:
     """A photo file's bytes. One that is missing or too large is refused without reading it."""
     try:
-        _check_size(path.stat().st_size)
-        return path.read_bytes()
+        with path.open("rb") as file:
+            size_bytes = path.stat().st_size or MAX_FILE_BYTES  # a pipe does not tell its size
+            _check_size(size_bytes)
+            return file.read(size_bytes + 1)
     except OSError as error:
         raise UnreadablePhotoError(f"The file cannot be opened: {error.strerror}.") from error
 
 
 def decode_photo(data: bytes, longest_px: int = LONGEST_PX, grey: bool = False) -> Bytes:
     """Upright RGB or grey pixels, shrunk if need be so that neither side passes `longest_px`."""
+    if not data:
+        raise UnreadablePhotoError("The photo is empty.")
     _check_size(len(data))
     mode = "L" if grey else "RGB"
     with _explained():
-        image = _converted_upright(_open(io.BytesIO(data), mode, longest_px), mode)
-        return np.array(_shrunk(image, longest_px))
+        image = _open(io.BytesIO(data), mode, longest_px)
+        image.decodermaxblock = len(data)  # an arithmetic-coded JPEG cannot be decoded in pieces
+        return np.array(_shrunk(_converted_upright(image, mode), longest_px))
 
 
 def exif_position(data: bytes | Path) -> tuple[float, float] | None:
@@ -81,8 +88,6 @@ def encode_jpeg(pixels: Bytes, quality: int, longest_px: int | None = None) -> b
 
 
 def _check_size(size_bytes: int) -> None:
-    if not size_bytes:
-        raise UnreadablePhotoError("The photo is empty.")
     if size_bytes > MAX_FILE_BYTES:
         raise UnreadablePhotoError(f"The photo is over {MAX_FILE_BYTES // 10**6} MB. Shrink it.")
 
@@ -99,24 +104,53 @@ def _explained() -> Iterator[None]:
         raise UnreadablePhotoError(
             "There is too little memory for the photo. Shrink it."
         ) from error
-    except UnidentifiedImageError as error:
-        raise UnreadablePhotoError("This is not a JPEG, HEIC, PNG, WebP or TIFF photo.") from error
     except Exception as error:  # each decoder has its own ways to fail
-        raise UnreadablePhotoError("The photo is damaged or cut short.") from error
+        raise UnreadablePhotoError(f"The photo is damaged or cut short, or {RARE}") from error
 
 
-def _open(file: IO[bytes], mode: str, longest_px: int) -> Image.Image:
+def _open(file: IO[bytes], mode: str, longest_px: int) -> ImageFile:
     """The photo with only its header read, if decoding it would take bounded memory."""
-    is_jpeg = file.read(len(JPEG_START)) == JPEG_START
+    start = file.read(16)
     file.seek(0)
+    form = next((form for form in FORMATS if _starts_like(form, start)), None)
+    if form is None:
+        raise UnreadablePhotoError("This is not a JPEG, HEIC, PNG, WebP or TIFF photo.")
     # Image.open refuses the 200 megapixels of some phones, however small they are to be decoded.
-    image = JpegImageFile(file) if is_jpeg else Image.open(file, formats=FORMATS)
-    is_baseline = is_jpeg and not image.info.get("progressive")
-    if image.width * image.height > (MAX_JPEG_PIXELS if is_baseline else MAX_HELD_PIXELS):
+    image = JpegImageFile(file) if form == "JPEG" else Image.open(file, formats=[form])
+    streams = isinstance(image, JpegImageFile) and _has_one_scan(image, file)
+    if image.width * image.height > (MAX_JPEG_PIXELS if streams else MAX_HELD_PIXELS):
         raise UnreadablePhotoError(TOO_MANY_PIXELS)
-    if is_jpeg:  # which decodes straight to grey, and to a half, quarter or eighth of its size
+    if form == "JPEG":  # which decodes straight to grey, and to a half, quarter or eighth the size
         image.draft(mode, _fitted(image.size, longest_px))
+    elif isinstance(image, TiffImageFile):
+        _check_tiff(image)
     return image
+
+
+def _starts_like(form: str, start: bytes) -> bool:
+    if form not in Image.OPEN:
+        Image.init()
+    _, accepts = Image.OPEN[form]
+    return bool(accepts and accepts(start))
+
+
+def _has_one_scan(image: JpegImageFile, file: IO[bytes]) -> bool:
+    """Of a file just opened. With more scans it is held whole, whatever size it is decoded to."""
+    # Pillow has stopped after the first scan's header, whose length tells how many colours it has.
+    length = 6 + 2 * image.layers
+    file.seek(-2 - length, io.SEEK_CUR)
+    return file.read(4) == b"\xff\xda" + length.to_bytes(2) and not image.info.get("progressive")
+
+
+def _check_tiff(image: TiffImageFile) -> None:
+    """Refuse those of which Pillow would give the wrong pixels, with no error."""
+    tags, names = image.tag_v2, ExifTags.Base
+    if tags.get(names.NewSubfileType, 0) & 1 and max(image.size) < LONGEST_PX:
+        raise UnreadablePhotoError("Only a thumbnail can be read, as of camera raw. Export a JPEG.")
+    is_negative = tags.get(names.PhotometricInterpretation) == 0
+    has_raw_planes = tags.get(names.PlanarConfiguration) == 2 and image.info["compression"] == "raw"
+    if max(tags.get(names.BitsPerSample, [1])) > 8 and (is_negative or has_raw_planes):
+        raise UnreadablePhotoError(f"The photo is {RARE}")
 
 
 def _fitted(size: tuple[int, int], longest_px: int) -> tuple[int, int]:
@@ -144,18 +178,24 @@ def _turn_upright(image: Image.Image) -> Image.Transpose | None:
 
 def _converted(image: Image.Image, mode: str) -> Image.Image:
     if image.mode.startswith(("I", "F")):  # deep grey, which Pillow would clip to white
-        levels = np.nan_to_num(np.asarray(image, dtype=np.float32), posinf=0).clip(0)
-        white = 65535 if image.mode.startswith("I;16") else levels.max() or 1
-        image = Image.fromarray((levels * (255 / white)).round().astype(np.uint8))
+        levels = np.nan_to_num(np.array(image, np.float32), copy=False, posinf=0)
+        white = levels.max() or 1
+        if image.mode.startswith("I;16"):
+            white = 2**12 - 1 if white < 2**12 else 2**16 - 1  # 12 bits are stored as 16
+        levels *= 255 / white
+        image = Image.fromarray(levels.clip(0, 255, out=levels).round(out=levels).astype(np.uint8))
     if image.has_transparency_data:
         paper = Image.new(mode, image.size, "white")
         image = image if image.mode == "RGBA" else image.convert("RGBA")
         paper.paste(image, mask=image)
         return paper
+    image = image.convert("RGB") if image.mode == "LAB" else image  # which has no way to grey
     return image if image.mode == mode else image.convert(mode)
 
 
 def _degrees(tags: Mapping[int, Any], angle_tag: int, side_tag: int) -> float:
-    degrees, minutes, seconds = map(float, tags[angle_tag])
-    angle = degrees + minutes / 60 + seconds / 3600
-    return -abs(angle) if tags.get(side_tag, "").upper().startswith(("S", "W")) else angle
+    """Writers also leave out minutes and seconds, give them as 0/0, or sign the degrees."""
+    degrees, *finer = np.atleast_1d(np.array(tags[angle_tag], float))
+    angle = abs(degrees) + sum(abs(np.nan_to_num(finer)) / [60, 3600][: len(finer)])
+    is_negative = degrees < 0 or tags.get(side_tag, "").upper().startswith(("S", "W"))
+    return float(-angle if is_negative else angle)

@@ -61,7 +61,8 @@ def _doubled_octave(photo: Floats) -> Floats:
     height, width = photo.shape
     layers = np.empty((len(SIGMAS), 2 * height, 2 * width), np.float32)
     margin = _doubling_filters()[-1].shape[1] // 2
-    padded = np.pad(photo, margin, "symmetric")
+    # The enlarged photo would be mirrored about a line half-way between those of these two.
+    padded = (np.pad(photo, margin, "symmetric") + np.pad(photo, margin, "reflect")) / 2
     wide = np.empty((len(padded), 2 * width), np.float32)
     for layer, taps in zip(layers, _doubling_filters(), strict=True):
         _double(padded.ravel(), margin, taps, wide, layer)

@@ -19,6 +19,7 @@ from placebits_core.features import (
     DESCRIPTOR_LENGTH,
     DESCRIPTORS,
     FeatureSettings,
+    as_descriptors,
     extract_features,
 )
 from placebits_core.models import parse_model
@@ -41,6 +42,34 @@ def test_features_are_distinct_unit_length_and_limited(photo):
     keypoints, descriptors = extract_features(photo.grey(), FeatureSettings(max_features=100))
     assert len(np.unique(keypoints, axis=0)) == 100
     assert np.linalg.norm(descriptors, axis=1) == pytest.approx(DESCRIPTOR_LENGTH, rel=0.02)
+
+
+@pytest.mark.parametrize("crop", [np.s_[:, :], np.s_[:301, 7:140]])
+def test_keypoints_and_descriptors_are_those_of_opencv(photo, crop):
+    grey = photo.grey()[crop].copy()
+    found = cv2.SIFT.create(contrastThreshold=0.01).detect(grey)
+    points = list({(point.pt, point.size): point for point in found}.values())
+    for point in points:
+        point.angle = 0
+    expected = as_descriptors(cv2.SIFT.create().compute(grey, points)[1])
+    keypoints, descriptors = extract_features(grey, FeatureSettings(max_features=10**6))
+    gaps_px = cdist([(*point.pt, point.size) for point in points], keypoints * max(grey.shape))
+    same, ours = gaps_px.min(axis=1) < 0.05, gaps_px.argmin(axis=1)
+    assert len(keypoints) == pytest.approx(len(points), rel=0.02)
+    assert (
+        same.mean() > 0.95
+    )  # the rest are at the border, which is mirrored a little differently
+    assert np.abs(descriptors[ours].astype(int) - expected)[same].mean() < 0.1
+    strengths = np.array([point.response for point in points])[same][np.argsort(ours[same])]
+    assert np.diff(strengths).max() < 0.001
+
+
+@given(st.integers(1, 40), st.integers(1, 40), st.sampled_from(sorted(SAMPLERS)))
+def test_photos_of_any_shape_have_features_inside_them(height, width, sampling):
+    grey = np.random.default_rng(0).integers(0, 256, (height, width), np.uint8)
+    keypoints, _ = extract_features(grey, FeatureSettings(50, sampling=sampling))
+    places = keypoints[:, :2] * max(height, width)
+    assert ((places >= 0) & (places <= [width, height])).all()
 
 
 def test_features_are_upright_so_a_turned_photo_no_longer_matches(photo, descriptors):
@@ -103,9 +132,22 @@ def test_costly_work_is_kept_by_content_and_redone_if_the_copy_is_damaged(tmp_pa
     assert kept(b"one") == kept(b"one") == list(range(500))
     assert len(runs) == 1
     (file,) = tmp_path.glob("*/*")
-    file.write_bytes(file.read_bytes().replace((400).to_bytes(8, "little"), bytes(8)))
-    assert kept(b"one") == kept(b"two") == list(range(500))
-    assert len(runs) == 3
+    whole = file.read_bytes()
+    assert kept(b"two") == list(range(500))
+    (other,) = set(tmp_path.glob("*/*")) - {file}
+    altered = whole.replace((400).to_bytes(8, "little"), bytes(8))
+    for damaged in (altered, whole.replace(b"(500,)", b"(100,)"), whole[:-1], other.read_bytes()):
+        runs.clear()
+        file.write_bytes(damaged)
+        assert kept(b"one") == kept(b"one") == list(range(500))
+        assert len(runs) == 1
+
+
+def test_a_cache_that_cannot_be_written_loses_nothing_and_is_named_once(tmp_path, caplog):
+    (blocked := tmp_path / "a file").touch()
+    for data in (b"one", b"two"):
+        assert Description(data, blocked).kept("recipe", lambda: (7,)) == (7,)
+    assert caplog.text.count(str(blocked)) == 1
 
 
 @pytest.mark.parametrize("sampling", SAMPLERS)

@@ -13,6 +13,7 @@ from placebits_core import photos
 from placebits_core.errors import UnreadablePhotoError
 from placebits_core.photos import decode_photo, encode_jpeg, exif_position, read_photo
 
+WHAT_ZERO_MEANS = ExifTags.Base.PhotometricInterpretation
 QUARTERS = np.array([[[220, 30, 30], [30, 220, 30]], [[30, 30, 220], [240, 240, 240]]], np.uint8)
 UPRIGHT = QUARTERS.repeat(32, axis=0).repeat(48, axis=1)
 # What a camera stores for each orientation, from the EXIF standard's "0th row, 0th column" table.
@@ -57,6 +58,26 @@ def test_every_orientation_comes_out_upright(form, orientation):
     assert difference(decode_photo(data), UPRIGHT) < 8
 
 
+@pytest.mark.parametrize("form", ["PNG", "WEBP", "TIFF"])
+def test_the_orientations_of_a_lossless_photo_shrink_to_the_very_same_pixels(form):
+    decoded = set()
+    for orientation, stored in STORED.items():
+        exif = Image.Exif()
+        exif[ExifTags.Base.Orientation] = orientation
+        data = saved(stored, form, exif=exif.tobytes(), lossless=True)
+        decoded.add(decode_photo(data, longest_px=19, grey=True).tobytes())
+    assert len(decoded) == 1
+
+
+@pytest.mark.parametrize(
+    ("mode", "form"),
+    [*(("RGB", form) for form in photos.FORMATS), ("CMYK", "JPEG"), ("LAB", "TIFF"), ("LA", "PNG")],
+)
+def test_decoding_straight_to_grey_gives_the_luma(mode, form):
+    data = saved(Image.fromarray(UPRIGHT).convert(mode), form)
+    assert difference(decode_photo(data, grey=True), UPRIGHT @ [0.299, 0.587, 0.114]) < 2
+
+
 @pytest.mark.parametrize(("mode", "form"), [("CMYK", "JPEG"), ("CMYK", "TIFF"), ("P", "PNG")])
 def test_other_colour_modes_keep_their_colours(mode, form):
     image = Image.fromarray(UPRIGHT).convert(mode, palette=Image.Palette.ADAPTIVE)
@@ -69,6 +90,7 @@ def test_other_colour_modes_keep_their_colours(mode, form):
         (np.uint8, 255, "PNG"),
         (np.uint16, 65535, "PNG"),
         (np.uint16, 65535, "TIFF"),
+        (np.uint16, 4095, "TIFF"),
         (np.float32, 1, "TIFF"),
     ],
 )
@@ -102,9 +124,14 @@ def test_photos_shrink_and_never_grow(size, shape):
         (b"<html>Not found</html>", "not a JPEG"),
         (saved(UPRIGHT, "GIF"), "not a JPEG"),
         (saved(UPRIGHT, "JPEG")[:-200], "cut short"),
+        (saved(UPRIGHT, "TIFF", compression="tiff_lzw")[:-200], "cut short"),
+        (saved(UPRIGHT, "HEIF")[:100], "cut short"),
+        (saved(UPRIGHT, "TIFF", tiffinfo={ExifTags.Base.NewSubfileType: 1}), "camera raw"),
+        (saved(np.zeros((2, 2), np.uint16), "TIFF", tiffinfo={WHAT_ZERO_MEANS: 0}), "rare kind"),
     ],
-    ids=["empty", "text", "gif", "truncated"],
+    ids=["empty", "text", "gif", "cut jpeg", "cut tiff", "cut heic", "raw", "deep negative"],
 )
+@pytest.mark.filterwarnings("ignore:Corrupt EXIF")
 def test_unreadable_photos_say_why(data, reason):
     with pytest.raises(UnreadablePhotoError, match=reason):
         decode_photo(data)
@@ -118,6 +145,26 @@ def test_too_many_pixels_are_refused_from_the_header(side):
     data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
     with pytest.raises(UnreadablePhotoError, match="too many pixels"):
         decode_photo(bytes(data))
+
+
+def test_only_a_jpeg_that_shrinks_as_it_decodes_may_have_200_megapixels():
+    def enlarged(data, marker, width=16_320, height=12_240):
+        at = data.index(marker) + 5
+        return data[:at] + struct.pack(">HH", height, width) + data[at + 4 :]
+
+    baseline, progressive = (saved(UPRIGHT, "JPEG", progressive=flag) for flag in (False, True))
+    assert decode_photo(enlarged(baseline, b"\xff\xc0"), grey=True).shape == (480, 640)
+    scan = baseline.index(b"\xff\xda")
+    one_colour_a_scan = (
+        baseline[:scan] + bytes.fromhex("ffda0008010100003f00") + baseline[scan + 14 :]
+    )
+    for data in (
+        enlarged(baseline, b"\xff\xc0", height=16_000),
+        enlarged(progressive, b"\xff\xc2"),
+        enlarged(one_colour_a_scan, b"\xff\xc0"),
+    ):
+        with pytest.raises(UnreadablePhotoError, match="too many pixels"):
+            decode_photo(data)
 
 
 def test_missing_and_oversized_files_are_refused(tmp_path, monkeypatch):
@@ -147,6 +194,16 @@ def test_southern_and_western_positions_are_negative(form, tmp_path):
     data = tagged({1: "S", 2: (33, 30, 36), 3: "W", 4: (70, 45, 0)}, form)
     (tmp_path / "a").write_bytes(data)
     assert exif_position(data) == exif_position(tmp_path / "a") == pytest.approx((-33.51, -70.75))
+
+
+@pytest.mark.parametrize(
+    "latitude",
+    [(33, 30.6, 0), (33, 30.6, IFDRational(0, 0)), (33, 30.6), (33.51, 0, 0), 33.51],
+    ids=str,
+)
+def test_degrees_are_read_however_they_are_divided(latitude):
+    data = tagged({1: "s", 2: latitude, 3: "East", 4: (70, 45, 0)})
+    assert exif_position(data) == pytest.approx((-33.51, 70.75))
 
 
 @pytest.mark.parametrize(
