@@ -47,7 +47,7 @@ class Table:
     others: dict[str, str]  # each unwanted column's heading, and its last cell as a sample
 
     def error(self, row: SupportsIndex, problem: str) -> PlacebitsError:
-        return PlacebitsError(f"{self.path}, line {self.lines[row]}: {problem}")
+        return PlacebitsError(f"{self.path}, line {self.lines[int(row)]}: {problem}")
 
     def text(self, column: str) -> list[str]:
         return self.cells.get(column) or [""] * len(self.lines)

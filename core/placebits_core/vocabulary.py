@@ -47,7 +47,7 @@ class Vocabulary(Model[Words]):
     def from_message(cls, message: pb.VocabularyTree) -> Self:
         branches = np.frombuffer(message.branches, np.uint8)
         # Compiled loops walk the tree unchecked, so every child must be a node with a centre.
-        if branches.sum() + 1 != len(branches):
+        if branches.sum() + 1 != len(branches) or not branches[0]:
             raise ValueError("its branches are not those of a tree")
         steps = zlib.decompressobj().decompress(message.steps, len(branches) * DESCRIPTOR_BYTES)
         return cls(

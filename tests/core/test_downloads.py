@@ -25,6 +25,7 @@ def tree(branches, steps):
         (parse_model, pb.Model(vlad={"axes": b"odd"}).SerializeToString()),
         (parse_model, tree([2, 0, 0], b"not deflated")),
         (parse_model, tree([2, 0, 0], zlib.compress(bytes(128)))),
+        (parse_model, tree([0, 2, 0], zlib.compress(bytes(3 * 128)))),
         (parse_model, tree([3, 0, 0], zlib.compress(bytes(3 * 128)))),
     ],
     ids=lambda value: getattr(value, "__name__", ""),

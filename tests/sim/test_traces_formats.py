@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from pyproj import Geod
 
 from placebits_core.errors import PlacebitsError
-from placebits_sim.traces import read_norway_log, read_traces
+from placebits_sim.traces import formats, read_norway_log, read_traces
 
 # One walk in every format. It passes midnight, from 2024-03-15 23:59:50 UTC.
 START_S = 1_710_547_190
@@ -228,7 +228,6 @@ REFUSALS = {
     "damaged at line 2": '{"type":\n}',
     "line 4: expected 'latitude longitude": SAMPLES["cab"] + "\n37.7 -122.4",
     "line 3: the time 'soon'": SAMPLES["csv"].replace(WALK[1][1], "soon"),
-    "over 100,000 movers": "mover,lat,lon\n" + "".join(f"{n},1,1\n" for n in range(100_001)),
     "if 'Zeit' holds the times": SAMPLES["csv"].replace("timestamp", "Zeit"),
     "If 'rider_id' tells movers apart": "rider_id,t,lat,lon\na,0,1,1\nb,0,1,1.001\n",
 }
@@ -238,6 +237,12 @@ REFUSALS = {
 def test_refusals_name_the_file_and_the_cause(traces_of, message):
     with pytest.raises(PlacebitsError, match=rf"walk\.log.*{message}"):
         traces_of(REFUSALS[message])
+
+
+def test_too_many_movers_are_refused(traces_of, monkeypatch):
+    monkeypatch.setattr(formats, "MAX_MOVERS", 1)
+    with pytest.raises(PlacebitsError, match="over 1 movers"):
+        traces_of("mover,lat,lon\na,1,1\nb,1,1\n")
 
 
 @pytest.mark.parametrize("name", SAMPLES)

@@ -16,7 +16,7 @@ def city_numbers(lat: Floats, lon: Floats) -> Ints:
     blocks, block = np.unique(points_of(lat, lon) // BLOCK_M, axis=0, return_inverse=True)
     tree = KDTree(blocks)
     touching = tree.sparse_distance_matrix(tree, 1, p=np.inf, output_type="coo_matrix")
-    cities = connected_components(touching, directed=False)[1][block]
+    cities: Ints = connected_components(touching, directed=False)[1][block]
     ranks: Ints = np.argsort(np.argsort(-np.bincount(cities), kind="stable"))
     return ranks[cities]
 

@@ -4,7 +4,7 @@ import math
 from bisect import insort
 from collections.abc import Generator
 from heapq import heappop, heappush
-from typing import Any
+from typing import Any, cast
 
 from simpy import Environment, Event
 
@@ -113,4 +113,4 @@ def _wake(done: Event) -> None:
 
 
 def _give_up(deadline: Event) -> None:
-    _wake(deadline.value)
+    _wake(cast(Event, deadline.value))
