@@ -34,10 +34,10 @@ def faiss_rows(index: Index, manifest: Path) -> list[dict[str, object]]:
         code = coder.sa_encode(query.description().under(model)[None])
         hamming = np.bitwise_count(codes ^ code).sum(axis=1)
         right = right_references(query, references, options.within_m)
-        alone.append(right[hamming.argmin()])
+        alone.append(hamming.argmin() in right)
         for fix in filter(None, noisy_fixes(query, number, options)):
             too_far = np.linalg.norm(references.points - point_of(fix), axis=1) > RADIUS_M
-            near.append(right[(hamming + BITS * too_far).argmin()])
+            near.append((hamming + BITS * too_far).argmin() in right)
     found = {"Faiss": alone, f"Faiss within {RADIUS_M:.0f} m of the fix": near}
     shared = {"queries": len(alone), "bootstrap_bytes": 4 * BITS * references.vectors.shape[1]}
     return [

@@ -33,6 +33,12 @@ def write_atomically(path: Path, data: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
+def flush_to_disk(path: Path) -> None:
+    """So that the file outlasts a power cut."""
+    with path.open("rb+") as stream:
+        os.fsync(stream)
+
+
 def holds(folder: Path, kind: str) -> bool:
     """Whether `folder` was claimed for this kind of output."""
     marker = folder / MARKER

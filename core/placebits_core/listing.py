@@ -2,8 +2,9 @@
 
 import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -11,6 +12,7 @@ import polars as pl
 
 from placebits_core.arrays import Ints
 from placebits_core.files import cache_folder
+from placebits_core.stamps import files_stamp, key_of, table_stamp
 
 if TYPE_CHECKING:
     from placebits_core.description import Description
@@ -70,6 +72,14 @@ class Listing:
 
     def take(self, rows: Ints) -> Self:
         return type(self)(self.table[rows])
+
+    def named(self, names: Collection[str]) -> Self:
+        return type(self)(self.table.filter(pl.col("photo").is_in(list(names))))
+
+    @cached_property
+    def stamp(self) -> str:
+        """Changes if a row or a photo's file does."""
+        return key_of(table_stamp(self.table), files_stamp(self.table["path"]))
 
     def split(self, is_query: bool) -> Self:
         return type(self)(self.table.filter(is_query=is_query))

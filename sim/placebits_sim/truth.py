@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from placebits_cloud.index.references import SAME_PLACE_M, References
-from placebits_core.arrays import Bools
+from placebits_cloud.index.references import NO_ROWS, SAME_PLACE_M, References
+from placebits_core.arrays import Ints
 from placebits_core.geography import earth_centred
 from placebits_core.listing import PhotoRecord
 from placebits_proto import services_pb2 as pb
@@ -31,15 +31,14 @@ def is_right(query: PhotoRecord, match: pb.Match, within_m: float = SAME_PLACE_M
     return math.dist(taken, matched) <= within_m
 
 
-def right_references(query: PhotoRecord, photos: References, within_m: float) -> Bools:
-    """`is_right`, for every reference at once."""
-    close = np.zeros(len(photos), bool)
+def right_references(query: PhotoRecord, photos: References, within_m: float) -> Ints:
+    """The rows of all the references that `is_right` would accept."""
+    close = NO_ROWS
     if query.lat is not None and query.lon is not None:
-        taken = earth_centred(query.lat, query.lon)
-        close = np.linalg.norm(photos.points - taken, axis=1) <= within_m
+        close = photos.near(np.array(earth_centred(query.lat, query.lon)), within_m)
     if not query.landmark:
         return close
-    return np.where(photos.landmarks >= 0, photos.table["landmark"] == query.landmark, close)
+    return np.union1d(photos.showing(query.landmark), close[photos.landmarks[close] < 0])
 
 
 def warn_of_references(photos: References, queries: Sequence[PhotoRecord], manifest: Path) -> None:

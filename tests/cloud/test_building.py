@@ -11,8 +11,8 @@ import polars as pl
 import pytest
 
 from placebits.local import LocalClient
-from placebits_cloud.building import build, describing
-from placebits_cloud.building.build import build_index, sole_writer
+from placebits_cloud.building import build, limits
+from placebits_cloud.building.build import build_index
 from placebits_cloud.building.changes import add_photos, remove_photos
 from placebits_cloud.building.options import BuildOptions
 from placebits_cloud.cloud import FollowingCloud
@@ -24,6 +24,7 @@ from placebits_cloud.learn.calibration import UNKNOWN_SHARE
 from placebits_cloud.learn.lesson import Lesson
 from placebits_core.collection import read_queries, read_references
 from placebits_core.errors import PlacebitsError
+from placebits_core.files import sole_writer
 from placebits_core.photos import encode_jpeg
 from placebits_edge.settings import PhoneSettings
 from placebits_proto import services_pb2 as pb
@@ -87,7 +88,7 @@ def test_no_readable_photo_is_an_error(tmp_path):
 
 
 def test_too_many_photos_are_refused_before_any_work(album, tmp_path, monkeypatch):
-    monkeypatch.setattr(describing, "MAX_PHOTOS", 3)
+    monkeypatch.setattr(limits, "MAX_PHOTOS", 3)
     with pytest.raises(PlacebitsError, match="at most 3 photos"):
         build_index(album, tmp_path / "index", BuildOptions())
 
@@ -187,10 +188,10 @@ def test_a_folder_that_is_not_ours_is_left_alone(album):
 
 
 def test_an_interrupted_build_leaves_the_old_index_whole(copy, plain, album, monkeypatch):
-    def interrupt(index):
+    def interrupt(journal, index):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(build, "_calibrated", interrupt)
+    monkeypatch.setattr(build, "calibrated", interrupt)
     with pytest.raises(KeyboardInterrupt):
         build_index(album, copy, BuildOptions())
     after = Index.open(copy)
@@ -240,7 +241,7 @@ def test_an_altered_file_is_detected_not_searched(copy, city):
 
 
 def test_a_newer_format_is_refused(copy):
-    (copy / "manifest.json").write_text(json.dumps({"format": 2}))
+    (copy / "manifest.json").write_text(json.dumps({"format": 3}))
     with pytest.raises(PlacebitsError, match="Upgrade placebits"):
         Index.open(copy)
 

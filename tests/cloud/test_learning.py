@@ -13,7 +13,8 @@ from placebits_cloud.index.references import LABELS, References
 from placebits_cloud.learn import boost, places, ppca, projection
 from placebits_cloud.learn.conjunctive import ConjunctiveQueries
 from placebits_cloud.learn.lesson import Lesson
-from placebits_cloud.learn.regions import MARGIN_M, MAX_PLACES, learn_atlas, region_members
+from placebits_cloud.learn.membership import MARGIN_M, region_members
+from placebits_cloud.learn.regions import MAX_PLACES, cell_numbers, learn_atlas
 from placebits_cloud.learn.rounding import round_to_size
 from placebits_cloud.learn.weights import geo_idf, inverse_document_frequency, tf_idf, unit_rows
 from placebits_core.arrays import unit
@@ -144,7 +145,7 @@ def town(xy, looks=None):
     columns = [names, names, [""] * len(xy), lat, lon, [False] * len(xy)]
     looks = np.zeros(len(xy), int) if looks is None else np.array(looks, int)
     photos = References(pl.DataFrame(dict(zip(LABELS, columns, strict=True))))
-    return photos, sparse.csr_array(np.eye(2)[looks])
+    return photos, sparse.csr_array((np.ones(len(xy)), (cell_numbers(photos), looks)))
 
 
 def regions_of(photos, histograms, count=None):

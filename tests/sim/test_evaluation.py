@@ -69,7 +69,9 @@ def test_both_forms_of_the_truth_agree(index, city, labelled):
         pb.Match(landmark=r.landmark, lat=r.lat, lon=r.lon) for r in read_references(city.manifest)
     ]
     one_by_one = [is_right(query, match, 40) for match in matches]
-    assert right_references(query, index.labels(), 40).tolist() == one_by_one
+    assert (
+        right_references(query, index.labels(), 40).tolist() == np.flatnonzero(one_by_one).tolist()
+    )
     assert 0 < sum(one_by_one) < len(matches) / 2
 
 

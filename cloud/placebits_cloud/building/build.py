@@ -1,40 +1,33 @@
-"""Photos to an index. Until the last step replaces the manifest, an older index stays whole."""
+"""Photos to an index. Until the last step replaces the manifest, an older index stays whole.
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+Only the photos' labels stay in memory. Each step reads from the store and writes to it, a batch or
+a region at a time, and the journal spares any step that an earlier build finished.
+"""
+
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
 
-import numpy as np
-import polars as pl
-from filelock import FileLock, Timeout
-from scipy import sparse
-
-from placebits_cloud.building.describing import describe, refuse_too_many, stored_model
+from placebits_cloud.building.albums import shelved, unshelved
+from placebits_cloud.building.calibrating import calibrated
+from placebits_cloud.building.describing import any_is_readable, describe, warn_of_skipped
+from placebits_cloud.building.dividing import Division, divide
+from placebits_cloud.building.journal import Journal
+from placebits_cloud.building.limits import refuse_too_many
 from placebits_cloud.building.models import complete_models, given_models
-from placebits_cloud.building.options import BuildOptions
+from placebits_cloud.building.options import GENERATED, BuildOptions
+from placebits_cloud.building.stored_models import Models
 from placebits_cloud.building.surveying import Surveyor, name_flat_landmarks
-from placebits_cloud.building.teaching import Assignment, learn_shard, rehearse_shard
+from placebits_cloud.building.teaching import with_shards
 from placebits_cloud.index.index import Index
-from placebits_cloud.index.manifest import Manifest, RegionEntry
-from placebits_cloud.index.references import LABELS, References
+from placebits_cloud.index.manifest import Manifest
+from placebits_cloud.index.references import References
 from placebits_cloud.index.store import Store
-from placebits_cloud.learn.calibration import FOLDS, Trial, fit_rule
-from placebits_cloud.learn.regions import learn_atlas, region_members
-from placebits_cloud.learn.registry import METHODS
-from placebits_cloud.learn.weights import inverse_document_frequency, tf_idf
-from placebits_core.atlas import Atlas
-from placebits_core.collection import read_references
+from placebits_core.collection import list_references
 from placebits_core.errors import PlacebitsError
-from placebits_core.files import claim_folder
+from placebits_core.files import claim_folder, sole_writer
 from placebits_core.generated_collection import GeneratedCollection
-from placebits_core.generated_photo import stand_in_models
-from placebits_core.parallel import in_parallel
-from placebits_core.vocabulary import Vocabulary
+from placebits_core.listing import Listing
 from placebits_proto import codebook_pb2 as pb
-
-REHEARSED_PHOTOS = 4000  # regions are drawn for calibration until they hold this many
 
 
 @dataclass(frozen=True)
@@ -44,118 +37,70 @@ class Built:
 
 
 def build_index(source: Path, folder: Path, options: BuildOptions) -> Built:
-    records = read_references(source)
-    refuse_too_many(len(records))
     if GeneratedCollection.named(source):
-        options, (vocabulary, network) = options.for_generated_photos(), stand_in_models()
-    else:
-        vocabulary, network = given_models(options)
-    surveyor = Surveyor(records, options.use_labels, options.colmap) if options.in_3d else None
+        options = options.for_generated_photos()
+    elif options.features == GENERATED:
+        raise PlacebitsError(f"{source} holds real photos. Leave out --features {GENERATED}.")
+    photos = list_references(source)
+    refuse_too_many(photos.table, options.in_3d)
+    given = given_models(options)
+    surveyor = Surveyor(photos, options.use_labels, options.colmap) if options.in_3d else None
     with sole_writer(claim_folder(folder, "index")):
-        store = Store(folder)
-        vocabulary, embedder = complete_models(records, options, vocabulary, network)
-        vocabulary_file = store.put(vocabulary.to_bytes(), ".pb")
-        embedder_file = store.put(embedder.to_bytes(), ".pb") if embedder else None
-        photos, skipped = describe(records, store, vocabulary_file, embedder_file)
-        if surveyor:
-            photos = surveyor.survey(photos, store, vocabulary_file)
-            name_flat_landmarks(photos)
-        return Built(learn_index(folder, photos, vocabulary_file, embedder_file, options), skipped)
+        journal = Journal(Store(folder))
+        models = complete_models(journal, photos, options, *given)
+        division = journal.once(
+            ("division", photos.stamp, models, options.for_regions, surveyor and surveyor.stamp),
+            Division,
+            lambda: _described_and_divided(journal, photos, models, surveyor, options),
+            still_true=lambda earlier: not any_is_readable(photos.named(earlier.skipped)),
+        )
+        warn_of_skipped(photos, division.skipped)
+        index = _learnt(journal, division, models, options)
+        name_flat_landmarks(index)
+        return Built(index, division.skipped)
 
 
-def learn_index(
-    folder: Path, photos: References, vocabulary: str, embedder: str | None, options: BuildOptions
-) -> Index:
+def learn_index(folder: Path, photos: References, models: Models, options: BuildOptions) -> Index:
     """Publish an index of photos already described, by models already among the folder's files."""
-    store = Store(folder)
-    counts = photos.word_counts(cast(Vocabulary, stored_model(store, vocabulary)).size)
-    idf = inverse_document_frequency(counts)
-    looks = tf_idf(counts, idf) if options.visual_regions else sparse.csr_array(counts.shape)
-    atlas = learn_atlas(
-        photos if options.use_labels else photos.unlabelled(), looks, options.regions
-    )
-    codecs = options.codec_entries(located=bool(photos.located.any()))
-    catalog = pb.Catalog(codecs=list(codecs), atlas=atlas.to_message())
+    journal = Journal(store := Store(folder))
+    division = divide(journal, shelved(store, photos), models.words(store).size, options)
+    return _learnt(journal, division, models, options)
+
+
+def publish(journal: Journal, index: Index) -> Index:
+    journal.keep_only(set(index.manifest.files()))  # first, so that a failure here changes nothing
+    index.manifest.publish(index.folder)
+    return index
+
+
+def _described_and_divided(
+    journal: Journal,
+    photos: Listing,
+    models: Models,
+    surveyor: Surveyor | None,
+    options: BuildOptions,
+) -> Division:
+    store, (roll, skipped) = journal.store, describe(journal, photos, models)
+    if surveyor:
+        roll = shelved(store, surveyor.survey(unshelved(store, roll), store, models.vocabulary))
+    division = divide(journal, roll, models.words(store).size, options)
+    return division.model_copy(update={"skipped": skipped})
+
+
+def _learnt(journal: Journal, division: Division, models: Models, options: BuildOptions) -> Index:
+    codecs = options.codec_entries(division.located)
+    catalog = pb.Catalog(codecs=list(codecs), atlas=division.borders.atlas)
     manifest = Manifest(
         seed=options.seed,
         use_labels=options.use_labels,
         features=Path(options.features).name,
-        catalog=store.put(catalog.SerializeToString(), ".pb"),
-        vocabulary=vocabulary,
-        embedder=embedder,
-        idf=store.put_array(idf),
+        catalog=journal.store.put(catalog.SerializeToString(), ".pb"),
+        vocabulary=models.vocabulary,
+        embedder=models.embedder,
+        idf=division.borders.idf,
         codecs=codecs,
         mining=options.mining,
-        surveyed=photos.surveyed,
-        regions=store_regions(store, atlas, photos),
-    )
-    index = _calibrated(with_shards(Index(store.index_folder, manifest)))
-    index.manifest.publish(folder)
-    return index
-
-
-@contextmanager
-def sole_writer(folder: Path) -> Iterator[None]:
-    try:
-        lock = FileLock(folder / ".lock", blocking=False).acquire()
-    except Timeout:
-        raise PlacebitsError(f"Another placebits is writing {folder}. Wait for it.") from None
-    with lock:
-        yield
-
-
-def store_regions(store: Store, atlas: Atlas, photos: References) -> list[RegionEntry]:
-    """The regions by number, each with its references and no shards yet."""
-    regions = []
-    for _, (rows, in_margin) in sorted(region_members(atlas, photos).items()):
-        table = photos.take(rows).table.with_columns(in_margin=pl.Series(in_margin))
-        labels, pictures = map(store.put_table, [table[LABELS.names()], table.drop(LABELS.names())])
-        regions.append(RegionEntry(photos=len(rows), labels=labels, pictures=pictures))
-    return regions
-
-
-def with_shards(index: Index) -> Index:
-    """The index with every codec learnt for each region that has no shards yet."""
-    regions = list(index.manifest.regions)
-    bare = [number for number, region in enumerate(regions) if not region.shards]
-    tasks = [Assignment(index, codec, number) for number in bare for codec in index.manifest.codecs]
-    for task, shard in zip(
-        tasks, in_parallel(learn_shard, tasks, "Learning codebooks"), strict=True
-    ):
-        region = regions[task.region]
-        regions[task.region] = region.model_copy(
-            update={"shards": region.shards | {task.codec: shard}}
-        )
-    return index.with_changes(regions=regions)
-
-
-def _calibrated(index: Index) -> Index:
-    codecs, regions = index.manifest.codecs, _rehearsed_regions(index)
-    # Codecs that rehearse alike, such as those that send every word, share one rehearsal.
-    alike = {name: (METHODS[entry.method].rehearsed, entry.bits) for name, entry in codecs.items()}
-    stand_ins = {kind: name for name, kind in alike.items()}
-    tasks = [
-        (Assignment(index, codec, region), fold)
-        for codec in stand_ins.values()
-        for region in regions
-        for fold in range(FOLDS)
-    ]
-    trials: dict[str, list[Trial]] = {codec: [] for codec in stand_ins.values()}
-    rehearsals = in_parallel(rehearse_shard, tasks, "Rehearsing")
-    for (task, _), found in zip(tasks, rehearsals, strict=True):
-        trials[task.codec] += found
-    fits = in_parallel(fit_rule, list(trials.values()), "Calibrating")
-    rules = dict(zip(stand_ins, fits, strict=True))
-    return index.with_changes(
-        codecs={
-            name: entry.model_copy(update={"rule": rules[alike[name]]})
-            for name, entry in codecs.items()
-        }
-    )
-
-
-def _rehearsed_regions(index: Index) -> Sequence[int]:
-    drawn = np.random.default_rng(index.manifest.seed).permutation(index.catalog.atlas.regions)
-    photos = np.cumsum([index.manifest.regions[region].photos for region in drawn])
-    chosen: list[int] = drawn[: np.searchsorted(photos, REHEARSED_PHOTOS) + 1].tolist()
-    return chosen
+        surveyed=options.in_3d,
+    ).holding(division.regions, division.roll)
+    index = Index(journal.store.index_folder, manifest)
+    return publish(journal, calibrated(journal, with_shards(journal, index)))

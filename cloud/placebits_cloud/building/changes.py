@@ -8,22 +8,28 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 from scipy.spatial import KDTree
 
-from placebits_cloud.building.build import sole_writer, store_regions, with_shards
-from placebits_cloud.building.describing import describe, refuse_too_many
+from placebits_cloud.building.albums import SHELF_MARK, shelved, unshelved
+from placebits_cloud.building.build import publish
+from placebits_cloud.building.describing import describe, warn_of_skipped
+from placebits_cloud.building.dividing import store_regions, store_roll
+from placebits_cloud.building.journal import Journal
+from placebits_cloud.building.limits import refuse_too_many
+from placebits_cloud.building.merging import merged, stored_roll
+from placebits_cloud.building.options import GENERATED
+from placebits_cloud.building.stored_models import Models
 from placebits_cloud.building.surveying import Surveyor, name_flat_landmarks
+from placebits_cloud.building.teaching import with_shards
 from placebits_cloud.index.index import Index
 from placebits_cloud.index.references import References
-from placebits_core.collection import read_references
+from placebits_core.collection import list_references
 from placebits_core.errors import PlacebitsError, unknown_name
-from placebits_core.geography import points_of
-from placebits_core.listing import PhotoRecord
+from placebits_core.files import sole_writer
+from placebits_core.generated_collection import GeneratedCollection
 
 FARTHEST_ADDITION_M = 5000.0  # beyond it, a photo would stretch its region's grid out of use
-TEXTS, DEGREES = pl.col("landmark", "group"), pl.col("lat", "lon")
 
 
 @dataclass(frozen=True)
@@ -36,76 +42,67 @@ class Change:
 
 def add_photos(folder: Path, source: Path) -> Change:
     """A photo that is there already, by any name, takes any landmark or position given now."""
-    records = read_references(source)
+    photos = list_references(source)
     with sole_writer(Index.open(folder).folder):
         index = Index.open(folder)  # again, now that nobody can replace it
-        manifest, old = index.manifest, index.references()
-        surveyor = Surveyor(records, manifest.use_labels) if old.surveyed else None
-        refuse_too_many(len({*old.table["photo"], *(record.name for record in records)}))
-        _refuse_distant(records, old)
-        new, skipped = describe(records, index.store, manifest.vocabulary, manifest.embedder)
+        manifest, store, journal = index.manifest, index.store, Journal(index.store)
+        if (manifest.features == GENERATED) != bool(GeneratedCollection.named(source)):
+            raise PlacebitsError("One index cannot hold both real and generated photos.")
+        surveyor = Surveyor(photos, manifest.use_labels) if manifest.surveyed else None
+        known = index.labels()
+        both = pl.concat(part.table["photo", "landmark", "lat"] for part in (known, photos))
+        refuse_too_many(both.unique("photo"), manifest.surveyed)
+        _refuse_distant(References(photos.table), known)
+        new, skipped = describe(journal, photos, Models.of(manifest))
+        warn_of_skipped(photos, skipped)
         if surveyor:
-            new = surveyor.survey(new, index.store, manifest.vocabulary)
-        table = _merged(old.table, new.table)
-        name_flat_landmarks(References(table))
-        return Change(*_publish(index, table, len(table) - len(old)), skipped)
+            new = shelved(store, surveyor.survey(unshelved(store, new), store, manifest.vocabulary))
+        old = stored_roll(index)
+        changed, relearnt = _publish(journal, index, old, table := merged(store, old, new))
+        name_flat_landmarks(changed)
+        return Change(changed, len(table) - len(old), relearnt, skipped)
 
 
 def remove_photos(folder: Path, names: Sequence[str]) -> Change:
     """Each name is a photo's, as searches give it, or a landmark's."""
     with sole_writer(Index.open(folder).folder):
         index = Index.open(folder)
-        old = index.references().table
-        known = {*old["photo"], *old["landmark"]} - {""}
+        labels, is_named = index.labels().table, pl.col("photo", "landmark").is_in(names)
+        known = {*labels["photo"], *labels["landmark"]} - {""}
         for name in names:
             if name not in known:
                 raise unknown_name("photo or landmark", name, known)
-        table = old.remove(pl.col("photo").is_in(names) | pl.col("landmark").is_in(names))
+        old = stored_roll(index)
+        table = old.remove(pl.any_horizontal(is_named))
         if table.is_empty():
             raise PlacebitsError(f"That would leave {folder} with no photos. Delete it instead.")
-        return Change(*_publish(index, table, len(old) - len(table)), {})
+        changed, relearnt = _publish(Journal(index.store), index, old, table)
+        return Change(changed, len(old) - len(table), relearnt, {})
 
 
-def _merged(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
-    if (
-        namesakes := old.join(new, "photo").filter(pl.col("words") != pl.col("words_right"))
-    ).height:
-        raise PlacebitsError(
-            f"The index has a different photo named {namesakes['photo'][0]!r}. Rename the new "
-            "one, or take out the old with `placebits remove`."
-        )
-    names, known = set(old["photo"]), dict(old.select("words", "photo").rows())
-    renamed = [
-        known.get(words, name) if words and name not in names else name
-        for name, words in new.select("photo", "words").rows()
-    ]
-    # What the new source does not say is left as it was, not erased.
-    given = new.with_columns(
-        pl.Series("photo", renamed), TEXTS.replace("", None), DEGREES.fill_nan(None)
-    ).unique("photo", keep="last", maintain_order=True)
-    merged = old.update(given, on="photo", how="full", maintain_order="left_right")
-    return merged.with_columns(TEXTS.fill_null(""), DEGREES.fill_null(np.nan))
-
-
-def _refuse_distant(records: Sequence[PhotoRecord], old: References) -> None:
-    located = [record for record in records if record.lat is not None]
-    if located and old.located.any():
-        lat, lon = np.array([(record.lat, record.lon) for record in located]).T
-        distances_m = KDTree(old.points[old.located]).query(points_of(lat, lon))[0]
+def _refuse_distant(new: References, old: References) -> None:
+    if new.located.any() and old.located.any():
+        distances_m = KDTree(old.points[old.located]).query(new.points[new.located])[0]
         if distances_m.max() > FARTHEST_ADDITION_M:
+            name = new.table["photo"].filter(new.located)[int(distances_m.argmax())]
             raise PlacebitsError(
-                f"{located[distances_m.argmax()].name} is {distances_m.max() / 1000:,.0f} km "
-                "from the nearest photo in the index. Correct its position, or build again with "
-                "all the photos, so that its area gets regions of its own."
+                f"{name} is {distances_m.max() / 1000:,.0f} km from the nearest photo in the "
+                "index. Correct its position, or build again with all the photos, so that its "
+                "area gets regions of its own."
             )
 
 
-def _publish(index: Index, table: pl.DataFrame, photos: int) -> tuple[Index, int, list[int]]:
-    fresh = store_regions(index.store, index.catalog.atlas, References(table))
+def _publish(
+    journal: Journal, index: Index, old: pl.DataFrame, new: pl.DataFrame
+) -> tuple[Index, list[int]]:
+    """The changed index, and the regions that were learnt again."""
+    roll, before = References(new), index.manifest.regions
+    redrawn = new.join(old, SHELF_MARK, "anti")["photo"].to_list()
+    fresh = store_regions(journal, index.catalog.atlas, roll, before, redrawn)
     regions = [
-        old if (old.labels, old.pictures) == (new.labels, new.pictures) else new
-        for old, new in zip(index.manifest.regions, fresh, strict=True)
+        was if (was.labels, was.pictures) == (now.labels, now.pictures) else now
+        for was, now in zip(before, fresh, strict=True)
     ]
-    changed = with_shards(index.with_changes(regions=regions))
-    changed.manifest.publish(index.folder)
-    return changed, photos, [number for number, region in enumerate(regions) if not region.shards]
+    manifest = index.manifest.holding(regions, store_roll(index.store, roll, regions))
+    changed = publish(journal, with_shards(journal, Index(index.folder, manifest)))
+    return changed, [number for number, region in enumerate(regions) if not region.shards]

@@ -1,13 +1,18 @@
 """The city-wide models of a build: those that the user gives, and those learnt from the photos."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from placebits_cloud.building.describing import sample_descriptors
-from placebits_cloud.building.options import BuildOptions
+from placebits_cloud.building.journal import Journal
+from placebits_cloud.building.options import GENERATED, BuildOptions
+from placebits_cloud.building.stored_models import Models
 from placebits_cloud.index.index import Index
+from placebits_cloud.index.manifest import Entry, File
 from placebits_cloud.learn.dinov2 import dinov2_onnx
 from placebits_cloud.learn.registry import METHODS, Needs
 from placebits_cloud.learn.vlad_model import learn_vlad
@@ -17,15 +22,22 @@ from placebits_core.description import Model
 from placebits_core.errors import PlacebitsError, unknown_name
 from placebits_core.extras import require_extra
 from placebits_core.features import DESCRIPTORS
-from placebits_core.listing import PhotoRecord
+from placebits_core.generated_photo import stand_in_models
+from placebits_core.listing import Listing
 from placebits_core.network import Network
 from placebits_core.vocabulary import Vocabulary
 
 Embedder = Model[Floats]
 
 
+class StoredModel(Entry):
+    file: File
+
+
 def given_models(options: BuildOptions) -> tuple[Vocabulary | None, Embedder | None]:
     """Loaded first, so that a mistake in them costs no work."""
+    if options.features == GENERATED:
+        return stand_in_models()
     vocabulary = Index.open(options.vocabulary).vocabulary if options.vocabulary else None
     if options.is_local:
         if vocabulary and vocabulary.features.descriptor != options.local_features.descriptor:
@@ -44,19 +56,32 @@ def given_models(options: BuildOptions) -> tuple[Vocabulary | None, Embedder | N
 
 
 def complete_models(
-    records: Sequence[PhotoRecord],
+    journal: Journal,
+    photos: Listing,
     options: BuildOptions,
     vocabulary: Vocabulary | None,
     embedder: Embedder | None,
-) -> tuple[Vocabulary, Embedder | None]:
-    lacks_embedder = _needs_vectors(options) and not embedder
-    if vocabulary and not lacks_embedder:
-        return vocabulary, embedder
+) -> Models:
+    """Store the given models, and learn those that are lacking from a sample of the photos."""
     features = vocabulary.features if vocabulary else options.local_features
-    descriptors = sample_descriptors(records, features, options.seed)
-    return (
-        vocabulary or learn_vocabulary(descriptors, features, options.seed, options.words),
-        learn_vlad(descriptors, features, options.seed) if lacks_embedder else embedder,
+    descriptors = cache(lambda: sample_descriptors(photos, features, options.seed))
+
+    def stored(model: Model[Any]) -> str:
+        return journal.store.put(model.to_bytes(), ".pb")
+
+    def learnt(learn: Callable[..., Model[Any]], *settings: object) -> str:
+        def work() -> StoredModel:
+            return StoredModel(file=stored(learn(descriptors(), features, *settings)))
+
+        step = learn.__name__, photos.stamp, features, settings
+        return journal.once(step, StoredModel, work).file
+
+    seed = options.seed
+    words = stored(vocabulary) if vocabulary else learnt(learn_vocabulary, seed, options.words)
+    if not _needs_vectors(options):
+        return Models(vocabulary=words, embedder=None)
+    return Models(
+        vocabulary=words, embedder=stored(embedder) if embedder else learnt(learn_vlad, seed)
     )
 
 

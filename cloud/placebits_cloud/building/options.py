@@ -53,6 +53,11 @@ class BuildOptions:
         return Mining(self.pattern_order, self.pattern_distance.lower())
 
     @property
+    def for_regions(self) -> tuple[object, ...]:
+        """The choices that the regions depend on."""
+        return self.regions, self.use_labels, self.visual_regions
+
+    @property
     def in_3d(self) -> bool:
         return any(METHODS[entry.method].in_3d for entry in self.codec_entries(True).values())
 

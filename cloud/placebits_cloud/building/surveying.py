@@ -1,14 +1,14 @@
 """The pass that gives references their point clouds, for the codecs that learn from them."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
-from typing import cast
 
 import polars as pl
 
-from placebits_cloud.building.describing import stored_model
+from placebits_cloud.building.stored_models import stored_vocabulary
+from placebits_cloud.index.index import Index
 from placebits_cloud.index.references import References, Sightings
 from placebits_cloud.index.store import Store
 from placebits_cloud.learn.weights import inverse_document_frequency, tf_idf
@@ -16,7 +16,7 @@ from placebits_cloud.structure.targets import targets_of
 from placebits_core.extras import require_extra
 from placebits_core.listing import PhotoRecord
 from placebits_core.parallel import in_parallel
-from placebits_core.vocabulary import Vocabulary
+from placebits_core.stamps import files_stamp
 
 log = logging.getLogger("placebits")
 
@@ -25,17 +25,23 @@ class Surveyor:
     """Made before any work, so that a missing extra or a wrong model costs none."""
 
     def __init__(
-        self, records: Sequence[PhotoRecord], use_labels: bool, colmap: Path | None = None
+        self, records: Iterable[PhotoRecord], use_labels: bool, colmap: Path | None = None
     ) -> None:
         require_extra("sfm", "Learning patterns from point clouds")
         from placebits_cloud.structure.given import find_models
 
         self._records, self._use_labels = {record.name: record for record in records}, use_labels
-        self._given = find_models(colmap, records) if colmap else []
+        self._given = find_models(colmap, list(self._records.values())) if colmap else []
+
+    @property
+    def stamp(self) -> tuple[str, str]:
+        """Changes if a given model does."""
+        files = sorted(file for model in self._given for file in model.folder.iterdir())
+        return repr(files), files_stamp(files)
 
     def survey(self, photos: References, store: Store, vocabulary: str) -> References:
         """The photos with their sightings. What a given model shows is not reconstructed."""
-        names, words = photos.table["photo"], cast(Vocabulary, stored_model(store, vocabulary))
+        names, words = photos.table["photo"], stored_vocabulary(store, vocabulary)
         found: dict[str, Sightings] = {}
         for model in self._given:
             free = {*names} - found.keys()
@@ -54,8 +60,8 @@ class Surveyor:
         return References(photos.table.with_columns(sightings=pl.Series(column, dtype=pl.Binary)))
 
 
-def name_flat_landmarks(photos: References) -> None:
-    if photos.surveyed and (flat := photos.flat_landmarks()):
+def name_flat_landmarks(index: Index) -> None:
+    if index.manifest.surveyed and (flat := index.references().flat_landmarks()):
         log.warning("These landmarks have no point cloud, and use 2D patterns: %s", ", ".join(flat))
 
 
@@ -64,6 +70,6 @@ def _reconstructed(
 ) -> dict[str, Sightings]:
     from placebits_cloud.structure.survey import survey  # which needs the extra
 
-    words = cast(Vocabulary, stored_model(store, vocabulary))
+    words = stored_vocabulary(store, vocabulary)
     found = survey([record.description() for record in target], words)
     return {target[number].name: sightings for number, sightings in found.items()}

@@ -1,18 +1,19 @@
 """The tasks that workers run on one region of an index in the making: learn it, or rehearse."""
 
-from dataclasses import dataclass
-from typing import Any, cast
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
 
-from placebits_cloud.building.describing import stored_model
+from placebits_cloud.building.journal import Journal
+from placebits_cloud.building.stored_models import stored_model, stored_vocabulary
 from placebits_cloud.index.index import Index
-from placebits_cloud.index.manifest import CodecEntry, ShardEntry
+from placebits_cloud.index.manifest import CodecEntry, Manifest, RegionEntry, ShardEntry
 from placebits_cloud.index.references import References
-from placebits_cloud.index.store import wire_name
+from placebits_cloud.index.store import Store, wire_name
 from placebits_cloud.learn.calibration import Trial, rehearse
 from placebits_cloud.learn.lesson import Lesson
-from placebits_cloud.learn.regions import MARGIN_M
+from placebits_cloud.learn.membership import MARGIN_M
 from placebits_cloud.learn.registry import METHODS, Needs
 from placebits_cloud.learn.weights import idf_of
 from placebits_cloud.search.postings import pack_postings
@@ -30,47 +31,80 @@ MAX_POSITION_BYTES = 5
 
 @dataclass(frozen=True)
 class Assignment:
-    index: Index
+    """All that decides a shard. It leaves out the other regions, which may be thousands."""
+
+    store: Store = field(repr=False)
+    city: Manifest  # with no catalog, codecs or regions
+    city_photos: int
     codec: str
+    entry: CodecEntry
     region: int
+    photos: RegionEntry
+    asked_with_a_fix: bool
+
+    @classmethod
+    def of(cls, index: Index, codec: str, region: int) -> Self:
+        manifest = index.manifest
+        return cls(
+            index.store,
+            manifest.holding([], None).model_copy(update={"catalog": "", "codecs": {}}),
+            manifest.everyone.photos,
+            codec,
+            manifest.codecs[codec],
+            region,
+            manifest.regions[region],
+            region != CITY_WIDE or len(manifest.regions) == 1,
+        )
 
     @property
-    def entry(self) -> CodecEntry:
-        return self.index.manifest.codecs[self.codec]
+    def vocabulary(self) -> Vocabulary:
+        return stored_vocabulary(self.store, self.city.vocabulary)
+
+
+def with_shards(journal: Journal, index: Index) -> Index:
+    """The index with every codec learnt for each region that has no shards yet."""
+    regions, codecs = list(index.manifest.regions), index.manifest.codecs
+    bare = [number for number, region in enumerate(regions) if not region.shards]
+    tasks = [Assignment.of(index, codec, number) for number in bare for codec in codecs]
+    shards = iter(journal.each("Learning codebooks", tasks, ShardEntry, learn_shard, tasks))
+    for number in bare:
+        learnt = {codec: next(shards) for codec in codecs}
+        regions[number] = regions[number].model_copy(update={"shards": learnt})
+    return index.with_changes(regions=regions)
 
 
 def learn_shard(assignment: Assignment) -> ShardEntry:
-    index, entry = assignment.index, assignment.entry
+    store, city, entry = assignment.store, assignment.city, assignment.entry
     method, lesson = METHODS[entry.method], _lesson(assignment)
-    learnt, model = method.learn(lesson), _model_file(index, method.needs)
+    learnt, model = method.learn(lesson), _model_file(city, method.needs)
     codebook = Codebook(
         assignment.codec,
         assignment.region,
         learnt.coder,
         _grid(lesson.photos, entry),
         wire_name(model) if model else b"",
-        wire_name(index.manifest.vocabulary),
+        wire_name(city.vocabulary),
         (entry.bits or 0) // 8,
     )
     return ShardEntry(
-        codebook=index.store.put(codebook.data, ".pb"),
+        codebook=store.put(codebook.data, ".pb"),
         codebook_bytes=len(codebook.data),
-        postings=index.store.put_array(pack_postings(learnt.postings)),
+        postings=store.put_array(pack_postings(learnt.postings)),
         model=model,
     )
 
 
 def rehearse_shard(task: tuple[Assignment, int]) -> list[Trial]:
     assignment, fold = task
-    index, method, lesson = assignment.index, METHODS[assignment.entry.method], _lesson(assignment)
-    vocabulary = _vocabulary(index)
+    method, lesson = METHODS[assignment.entry.method], _lesson(assignment)
+    vocabulary, embedder = assignment.vocabulary, assignment.city.embedder
     model: Model[Any] = vocabulary
-    if method.needs is Needs.VECTOR and index.manifest.embedder:
-        model = stored_model(index.store, index.manifest.embedder)
+    if method.needs is Needs.VECTOR and embedder:
+        model = stored_model(assignment.store, embedder)
 
     def transmit(coder: Coder, row: int) -> Terms | None:
         known = (
-            _as_if_new(lesson, row, index)
+            _as_if_new(lesson, row, assignment.city_photos)
             if model is vocabulary
             else lesson.photos.take(np.array([row])).vectors[0]
         )
@@ -80,34 +114,25 @@ def rehearse_shard(task: tuple[Assignment, int]) -> list[Trial]:
     return rehearse(lesson, method.rehearsed, fold, transmit)
 
 
-def _as_if_new(lesson: Lesson, row: int, index: Index) -> Words:
+def _as_if_new(lesson: Lesson, row: int, city_photos: int) -> Words:
     """A reference's words, less those that exist only because the tree was trained on it."""
     words = lesson.photos.words(row)
-    shared = lesson.idf[words.ids] < idf_of(1.5, index.manifest.regions[CITY_WIDE].photos)
+    shared = lesson.idf[words.ids] < idf_of(1.5, city_photos)
     return Words(words.ids[shared], words.places[shared])
 
 
 def _lesson(assignment: Assignment) -> Lesson:
-    index, manifest = assignment.index, assignment.index.manifest
-    photos, budget_bytes = index.references(assignment.region), (assignment.entry.bits or 0) // 8
+    store, city = assignment.store, assignment.city
+    photos, budget_bytes = assignment.photos.references(store), (assignment.entry.bits or 0) // 8
     if budget_bytes and photos.map:
-        asked_with_a_fix = assignment.region != CITY_WIDE or len(manifest.regions) == 1
-        position_bytes = USUAL_POSITION_BYTES if asked_with_a_fix else len(WITHHELD)
+        position_bytes = USUAL_POSITION_BYTES if assignment.asked_with_a_fix else len(WITHHELD)
         budget_bytes -= min(position_bytes, budget_bytes - 1)
-    idf = index.store.array(manifest.idf)
-    features = _vocabulary(index).features
-    return Lesson(
-        photos, idf, 8 * budget_bytes, manifest.use_labels, manifest.seed, features, manifest.mining
-    )
+    idf, features = store.array(city.idf), assignment.vocabulary.features
+    return Lesson(photos, idf, 8 * budget_bytes, city.use_labels, city.seed, features, city.mining)
 
 
-def _vocabulary(index: Index) -> Vocabulary:
-    return cast(Vocabulary, stored_model(index.store, index.manifest.vocabulary))
-
-
-def _model_file(index: Index, needs: Needs) -> str | None:
-    files = {Needs.WORDS: index.manifest.vocabulary, Needs.VECTOR: index.manifest.embedder}
-    return files.get(needs)
+def _model_file(city: Manifest, needs: Needs) -> str | None:
+    return {Needs.WORDS: city.vocabulary, Needs.VECTOR: city.embedder}.get(needs)
 
 
 def _grid(photos: References, entry: CodecEntry) -> PositionGrid | None:

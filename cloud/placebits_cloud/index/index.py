@@ -68,13 +68,13 @@ class Index:
             )
         return name.lower()
 
-    def labels(self, region: int = CITY_WIDE) -> References:
-        """A region's references without their pictures."""
-        return References(self.store.table(self.manifest.regions[region].labels))
+    def labels(self, region: int | None = None) -> References:
+        """A region's references, or else all the index's, without their pictures."""
+        entry = self.manifest.everyone if region is None else self.manifest.regions[region]
+        return References(self.store.table(entry.labels))
 
     def references(self, region: int = CITY_WIDE) -> References:
-        pictures = self.store.table(self.manifest.regions[region].pictures)
-        return References(self.labels(region).table.hstack(pictures))
+        return self.manifest.regions[region].references(self.store)
 
     def shard_entry(self, codec: str, region: int) -> ShardEntry:
         return self.manifest.regions[region].shards[codec]

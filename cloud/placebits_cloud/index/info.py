@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import polars as pl
+
 from placebits_cloud.index.index import Index
 
 
@@ -42,7 +44,7 @@ def info_of(index: Index) -> IndexInfo:
         version=index.version,
         photos=len(photos),
         photos_with_position=int(photos.located.sum()),
-        landmarks=len(set(photos.table["landmark"]) - {""}),
+        landmarks=len(photos.table.filter(pl.col("landmark") != "")["landmark"].unique()),
         regions=len(index.catalog.atlas.regions),
         features=manifest.features,
         words=index.vocabulary.size,

@@ -8,16 +8,18 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
-from placebits_cloud.index.store import DamagedIndexError, Store
+from placebits_cloud.index.references import References
+from placebits_cloud.index.store import FILE_NAME, DamagedIndexError, Store
 from placebits_cloud.search.rule import Rule
 from placebits_cloud.structure.mining import Mining
+from placebits_core.atlas import CITY_WIDE
 from placebits_core.errors import PlacebitsError
-from placebits_core.files import write_atomically
+from placebits_core.files import flush_to_disk, write_atomically
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 
-File = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{32}\.[a-z]+$")]
+File = Annotated[str, StringConstraints(pattern=f"^{FILE_NAME}$")]
 
 
 class Entry(BaseModel):
@@ -45,9 +47,19 @@ class RegionEntry(Entry):
     pictures: File
     shards: dict[str, ShardEntry] = {}
 
+    def references(self, store: Store) -> References:
+        return References(store.table(self.labels).hstack(store.table(self.pictures)))
+
+
+class RollEntry(Entry):
+    """All the photos, for an index whose city-wide region holds only a sample."""
+
+    photos: int
+    labels: File
+
 
 class Manifest(Entry):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 1
     seed: int
     use_labels: bool
     features: str
@@ -59,6 +71,7 @@ class Manifest(Entry):
     mining: Mining = Field(Mining(), exclude_if=lambda mining: mining == Mining())
     surveyed: bool = Field(False, exclude_if=not_)  # whether the pictures have sightings
     regions: list[RegionEntry] = []  # by number
+    roll: RollEntry | None = Field(None, exclude_if=not_)  # since format 2
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -77,11 +90,25 @@ class Manifest(Entry):
             raise DamagedIndexError(path, "is not a manifest") from None
 
     def publish(self, folder: Path) -> None:
+        store, files = Store(folder), set(self.files())
+        store.flush(files)
         write_atomically(folder / MANIFEST, self.model_dump_json(indent=1).encode())
-        Store(folder).keep_only(set(self.files()))
+        flush_to_disk(folder / MANIFEST)
+        store.keep_only(files)
+
+    def holding(self, regions: list[RegionEntry], roll: RollEntry | None) -> Self:
+        """In the oldest format that can, so that a server not yet upgraded still opens it."""
+        return self.model_copy(
+            update={"regions": regions, "roll": roll, "format": 2 if roll else 1}
+        )
+
+    @property
+    def everyone(self) -> RegionEntry | RollEntry:
+        return self.roll or self.regions[CITY_WIDE]
 
     def files(self) -> Iterator[str]:
         yield from filter(None, [self.catalog, self.vocabulary, self.embedder, self.idf])
+        yield self.everyone.labels
         for region in self.regions:
             yield from (region.labels, region.pictures)
             for shard in region.shards.values():

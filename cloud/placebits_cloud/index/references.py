@@ -17,6 +17,7 @@ from placebits_core.vocabulary import Words
 
 SAME_PLACE_M = 25.0  # photos with no landmark show the same place if taken this close
 FEWEST_PLACES = 4  # that a region needs, for a mean over them to say what chance is
+NO_ROWS = np.empty(0, np.int64)
 VECTOR_STEPS = 256  # in a length of 1: rounding a long vector to them leaves a quarter of its bytes
 
 # Searching needs only the labels, so they are stored apart from the far larger pictures.
@@ -125,11 +126,34 @@ class References:
             )
         return counts
 
-    def same_place(self, row: int, use_labels: bool = True) -> Bools:
-        """Which photos would be a right answer to this one."""
+    def peers(self, row: int, use_labels: bool = True) -> Ints:
+        """The photos that would be a right answer to this one. Like `near`, in rising order."""
         if use_labels and self.landmarks[row] >= 0:
-            return np.asarray(self.landmarks == self.landmarks[row])
-        return np.asarray(np.linalg.norm(self.points - self.points[row], axis=1) <= SAME_PLACE_M)
+            return self.showing(self.table["landmark"][row])
+        return self.near(self.points[row], SAME_PLACE_M) if self.located[row] else NO_ROWS
+
+    def showing(self, landmark: str) -> Ints:
+        return self._rows_by_landmark.get(landmark, NO_ROWS)
+
+    def near(self, point: Floats, within_m: float) -> Ints:
+        rows, tree = self._located_tree
+        return rows[tree.query_ball_point(point, within_m, return_sorted=True)]
+
+    def nearest(self, point: Floats, count: int) -> Ints:
+        """The nearest first."""
+        rows, tree = self._located_tree
+        return rows[tree.query(point, range(1, min(count, len(rows)) + 1))[1]]
+
+    @cached_property
+    def _located_tree(self) -> tuple[Ints, KDTree]:
+        return np.flatnonzero(self.located), KDTree(self.points[self.located])
+
+    @cached_property
+    def _rows_by_landmark(self) -> dict[str, Ints]:
+        groups = self.table.select("landmark").with_row_index().group_by("landmark").agg("index")
+        rows = groups["index"].explode().to_numpy().astype(np.int64)
+        parts = np.split(rows, groups["index"].list.len().cum_sum()[:-1].to_list())
+        return dict(zip(groups["landmark"], parts, strict=True))
 
     def words(self, row: int) -> Words:
         ids = np.frombuffer(self.table["words"][row], "<i4")

@@ -12,10 +12,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from placebits_core.errors import PlacebitsError
-from placebits_core.files import write_atomically
+from placebits_core.files import flush_to_disk, write_atomically
 from placebits_core.names import NAME_BYTES
 
 DIGEST_CHARACTERS = 32
+FILE_NAME = rf"[0-9a-f]{{{DIGEST_CHARACTERS}}}\.[a-z]+"
 
 
 class DamagedIndexError(PlacebitsError):
@@ -40,9 +41,7 @@ class Store:
 
     def put(self, data: bytes, suffix: str) -> str:
         file = hashlib.sha256(data).hexdigest()[:DIGEST_CHARACTERS] + suffix
-        try:
-            self.verified(file)
-        except DamagedIndexError:
+        if not self.is_whole(file):
             write_atomically(self._folder / file, data)
         return file
 
@@ -79,6 +78,16 @@ class Store:
         if digest[:DIGEST_CHARACTERS] != path.stem:
             raise DamagedIndexError(path, "was cut short or altered")
         return path
+
+    def is_whole(self, file: str) -> bool:
+        try:
+            return bool(self.verified(file))
+        except DamagedIndexError:
+            return False
+
+    def flush(self, files: Collection[str]) -> None:
+        for file in files:
+            flush_to_disk(self._folder / file)
 
     def keep_only(self, files: Collection[str]) -> None:
         for path in self._folder.iterdir():

@@ -63,7 +63,7 @@ def rehearse(
         if terms is None:
             continue
         scores = visual_scores(postings, terms.ids, terms.weights, len(kept))
-        right, stood_at = np.flatnonzero(photos.same_place(row)[kept]), row
+        right, stood_at = np.flatnonzero(np.isin(kept, photos.peers(row))), row
         if _is_far_outside(photos, row):
             if len(right):
                 continue  # no phone there asks this region

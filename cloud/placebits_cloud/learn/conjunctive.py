@@ -38,8 +38,8 @@ def conjunctive_queries(lesson: Lesson) -> ConjunctiveQueries:
     similarity = (lesson.histograms[rows] @ lesson.histograms.T).toarray()
     relevance = np.zeros_like(similarity)
     for query, row in enumerate(rows):
-        known = photos.same_place(row, lesson.use_labels)
-        candidates = np.flatnonzero(known) if known.any() else np.arange(len(photos))
+        known = photos.peers(int(row), lesson.use_labels)
+        candidates = known if len(known) else np.arange(len(photos))
         candidates = candidates[candidates != row] if len(candidates) > 1 else candidates
         true = candidates[np.argsort(-similarity[query, candidates], kind="stable")]
         true = true if lesson.use_labels and photos.landmarks[row] >= 0 else true[:NEIGHBOURS]

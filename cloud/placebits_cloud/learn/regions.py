@@ -6,25 +6,27 @@ heavy: that takes three, and lets the number of regions follow the data.
 """
 
 from dataclasses import dataclass
+from heapq import heappop, heappush
+from operator import itemgetter
 
 import numpy as np
+import polars as pl
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components, laplacian
 from scipy.sparse.linalg import eigsh
 from scipy.spatial import KDTree
 
-from placebits_cloud.index.references import FEWEST_PLACES, References
+from placebits_cloud.index.references import References
 from placebits_cloud.learn.weights import unit_rows
 from placebits_core.arrays import Bools, Floats, Ints
-from placebits_core.atlas import CITY_WIDE, Atlas
+from placebits_core.atlas import Atlas
 from placebits_core.errors import PlacebitsError
-from placebits_core.geography import degrees_of, points_of
+from placebits_core.geography import degrees_of
 
 CELL_M = 80.0
 EPSILON_M = 300.0
 MAX_PLACES = 30  # the paper's regions average 24 landmarks
 MAX_EXTENT_M = 2500.0  # beyond it, a fix good to 30 m no longer fits in two bytes
-MARGIN_M = 120.0  # four standard deviations of such a fix
 
 
 @dataclass(frozen=True)
@@ -37,15 +39,25 @@ class Cells:
         return Cells(self.points[rows], self.places[rows], self.histograms[rows])
 
 
-def learn_atlas(photos: References, histograms: sparse.csr_array, count: int | None) -> Atlas:
-    located = np.flatnonzero(photos.located)
-    cells = _cells(photos.points[located], 1 / photos.peer_counts[located], histograms[located])
+def cell_numbers(photos: References) -> Ints:
+    """For each photo, the cell that it was taken in, or -1 if it has no position."""
+    corners = pl.DataFrame(
+        np.floor(photos.points[photos.located] / CELL_M), list("xyz"), orient="row"
+    )
+    numbers = np.full(len(photos), -1, np.int32)
+    numbers[photos.located] = corners.select(pl.struct("*").rank("dense") - 1).to_series()
+    return numbers
+
+
+def learn_atlas(photos: References, looks: sparse.csr_array, count: int | None) -> Atlas:
+    """`looks` has a row for each of the `cell_numbers`: the summed histograms of its photos."""
+    cells = _cells(photos, looks)
     most = max(len(cells.points), 1)
     if count and count > most:
         raise PlacebitsError(
             f"--regions {count} is too many: the photos' positions allow at most {most}."
         )
-    parts = _partition(cells, count) if len(located) else []
+    parts = _partition(cells, count) if len(cells.points) else []
     if len(parts) <= 1:
         return Atlas(np.empty(0), np.empty(0), np.empty(0, np.int32))
     lat, lon = degrees_of(cells.points[np.concatenate(parts)])
@@ -53,41 +65,14 @@ def learn_atlas(photos: References, histograms: sparse.csr_array, count: int | N
     return Atlas.from_message(Atlas(lat, lon, numbers).to_message())  # rounded as phones hold it
 
 
-def region_members(atlas: Atlas, photos: References) -> dict[int, tuple[Ints, Bools]]:
-    """Each region's rows, and which are only in its margin. A photo with no position is in all."""
-    located, anywhere = np.flatnonzero(photos.located), np.flatnonzero(~photos.located)
-    points, home = photos.points[located], np.full(len(photos), -1)
-    home[located] = atlas.locate(points)
-    nearby = atlas.within(points, MARGIN_M)
-    rows_by_region = sparse.csr_array(
-        (np.ones(nearby.size), (nearby.ravel(), np.repeat(located, nearby.shape[1]))),
-        shape=(max(atlas.regions) + 1, len(photos)),
+def _cells(photos: References, looks: sparse.csr_array) -> Cells:
+    rows = np.flatnonzero(photos.located)
+    summing = sparse.csr_array(
+        (np.ones(len(rows)), (cell_numbers(photos)[rows], np.arange(len(rows)))),
+        (looks.shape[0], len(rows)),
     )
-    members = {}
-    for region in atlas.regions:
-        rows = np.union1d(rows_by_region[[region]].indices, anywhere)
-        site = points_of(atlas.lat, atlas.lon)[atlas.site_regions == region][:1]
-        rows = _with_rivals(rows, site, photos)
-        members[region] = rows, photos.located[rows] & (home[rows] != region)
-    return members | {CITY_WIDE: (np.arange(len(photos)), np.zeros(len(photos), bool))}
-
-
-def _with_rivals(rows: Ints, site: Floats, photos: References) -> Ints:
-    """A region of very few places takes in the nearest others. Only by them can it learn what is
-    particular to its own, and so tell when a photo shows none of them."""
-    while photos.places_among(rows) < FEWEST_PLACES and len(rows) < len(photos):
-        distances = np.linalg.norm(photos.points - site, axis=1)
-        distances[rows] = np.inf
-        rows = np.union1d(rows, np.flatnonzero(photos.same_place(int(distances.argmin()))))
-    return rows
-
-
-def _cells(points: Floats, places: Floats, histograms: sparse.csr_array) -> Cells:
-    keys, cell = np.unique(np.floor(points / CELL_M), axis=0, return_inverse=True)
-    shape = len(keys), len(points)
-    summing = sparse.csr_array((np.ones(len(points)), (cell, np.arange(len(points)))), shape)
-    centres = summing @ points / summing.sum(axis=1)[:, None]
-    return Cells(centres, summing @ places, unit_rows(summing @ histograms))
+    centres = summing @ photos.points[rows] / summing.sum(axis=1)[:, None]
+    return Cells(centres, summing @ (1 / photos.peer_counts[rows]), unit_rows(looks))
 
 
 def _partition(cells: Cells, count: int | None) -> list[Ints]:
@@ -97,15 +82,16 @@ def _partition(cells: Cells, count: int | None) -> list[Ints]:
         extent_m = float(np.linalg.norm(np.ptp(cells.points[part], axis=0)))
         return max(float(cells.places[part].sum()) / MAX_PLACES, extent_m / MAX_EXTENT_M)
 
-    parts: list[Ints] = [np.arange(len(cells.points))]
-    loads = [overload(parts[0])]
-    while len(parts) < count if count else max(loads) > 1:
-        heaviest = int(np.argmax(loads))
-        part = parts[heaviest]
+    def entry(path: str, part: Ints) -> tuple[float, str, Ints]:
+        return -overload(part), path, part
+
+    heap = [entry("", np.arange(len(cells.points)))]
+    while len(heap) < count if count else heap[0][0] < -1:
+        _, path, part = heappop(heap)
         side = _bisect(cells.take(part))
-        parts[heaviest : heaviest + 1] = halves = [part[side], part[~side]]
-        loads[heaviest : heaviest + 1] = map(overload, halves)
-    return parts
+        heappush(heap, entry(path + "0", part[side]))
+        heappush(heap, entry(path + "1", part[~side]))
+    return [part for _, _, part in sorted(heap, key=itemgetter(1))]
 
 
 def _bisect(cells: Cells) -> Bools:

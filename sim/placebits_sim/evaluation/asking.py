@@ -154,7 +154,7 @@ class Examiner:
         return answer, [names[row] for row in shard.rank_photos(answer.query, DEEPEST).tolist()]
 
     def right_photos(self, query: PhotoRecord, within_m: float) -> set[str]:
-        return set(self._city.table["photo"].filter(right_references(query, self._city, within_m)))
+        return set(self._city.table["photo"].gather(right_references(query, self._city, within_m)))
 
     def _region(self, query: PhotoRecord, fix: Fix | None, choice: RegionChoice) -> int:
         atlas = self._index.catalog.atlas

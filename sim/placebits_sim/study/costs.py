@@ -68,7 +68,7 @@ def _codec_costs(folder: Path, codec: str, photos: Sequence[Description]) -> Ite
     yield Cost(name, SEARCH, cpu_s, memory_bytes + index.store.size(entry.postings))  # mapped
 
     if index.manifest.codecs[codec].bits:
-        task = Assignment(index, codec, region)
+        task = Assignment.of(index, codec, region)
         cpu_s = _mean_cpu_s(learn_shard, [task])
         yield Cost(name, LEARN, cpu_s, _peak_bytes(lambda: learn_shard(task)))
 

@@ -5,24 +5,24 @@ import shutil
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
-from importlib.resources import files
+from functools import cached_property
 from pathlib import Path
 
 import polars as pl
 
 from placebits_cloud.building.build import build_index, learn_index
 from placebits_cloud.building.options import BuildOptions
+from placebits_cloud.building.stored_models import Models
 from placebits_cloud.building.surveying import Surveyor
 from placebits_cloud.index.index import Index
 from placebits_cloud.index.manifest import MANIFEST
 from placebits_cloud.index.references import References
 from placebits_cloud.index.store import Store
-from placebits_core.collection import read_collection, read_references
+from placebits_core.collection import list_photos, read_references
 from placebits_core.files import write_atomically
 from placebits_core.listing import PhotoRecord
-from placebits_core.names import name_of
 from placebits_core.progress import announce
+from placebits_core.stamps import code_stamp, key_of
 from placebits_sim.evaluation.asking import RIGHT, EvaluationOptions
 from placebits_sim.evaluation.evaluate import ask_all
 from placebits_sim.outputs import damaged
@@ -36,25 +36,9 @@ MEASURING_PACKAGES = (
 )
 
 
-def key_of(*decisive: object) -> str:
-    return name_of(repr(decisive).encode()).hex()
-
-
 def stamp_of(source: Path, seed: int) -> str:
     """Changes if a row, a photo, the seed or the code that measures does."""
-    records = read_collection(source)
-    stats = [record.path.stat() if record.path.is_file() else None for record in records]
-    sizes = [stat and (stat.st_size, stat.st_mtime_ns) for stat in stats]
-    return key_of(records, sizes, seed, _code_stamp())
-
-
-@cache
-def _code_stamp() -> str:
-    """Of the source, not the version, since a researcher may edit a learner between studies."""
-    folders = [Path(str(files(package))) for package in MEASURING_PACKAGES]
-    return key_of(
-        [path.read_bytes() for folder in folders for path in sorted(folder.rglob("*.py"))]
-    )
+    return key_of(list_photos(source).stamp, seed, code_stamp(*MEASURING_PACKAGES))
 
 
 def built_once(source: Path, folder: Path, options: BuildOptions) -> Index:
@@ -146,7 +130,7 @@ class Laboratory:
         return self._relearnt(recipe, folder, options)
 
     def _relearnt(self, recipe: Recipe, folder: Path, options: BuildOptions) -> Index:
-        photos, models = self.plain.references(), self.plain.manifest
+        photos = self.plain.references()
         if options.in_3d:
             photos = thinned(self.surveyed, recipe.cloud_share, self.seed)
         if recipe.reference_error_m:
@@ -155,7 +139,7 @@ class Laboratory:
             photos = with_hits_only(photos)
         for file in self.plain.model_files.values():
             Store(folder).put(self.plain.store.read(file), Path(file).suffix)
-        return learn_index(folder, photos, models.vocabulary, models.embedder, options)
+        return learn_index(folder, photos, Models.of(self.plain.manifest), options)
 
     def _ask(self, index: Index, asking: Asking, runs: Sequence[Run]) -> None:
         codecs = {codec_in(index, run): run for run in runs}
