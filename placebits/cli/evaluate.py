@@ -45,7 +45,8 @@ def evaluate(
     evaluation = evaluate_index(Index.open(index), manifest, options, out)
     if as_json:
         return print_json(evaluation.summary())
-    print(f"Queries: {evaluation.results[0].queries:,}. Skipped: {len(evaluation.skipped):,}.")
+    kind = "Generated queries" if evaluation.generated else "Queries"
+    print(f"{kind}: {evaluation.results[0].queries:,}. Skipped: {len(evaluation.skipped):,}.")
     header = ["Codec", "Top-1", "95% interval", "mAP@10", "P@5", "Unknown", "Bits", "Codebook"]
     return print_table(header, map(_row, evaluation.results + evaluation.yardsticks))
 

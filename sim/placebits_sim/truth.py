@@ -10,11 +10,17 @@ import polars as pl
 
 from placebits_cloud.index.references import NO_ROWS, SAME_PLACE_M, References
 from placebits_core.arrays import Ints
+from placebits_core.files import holds
+from placebits_core.generated_collection import GeneratedCollection
 from placebits_core.geography import earth_centred
 from placebits_core.listing import PhotoRecord
 from placebits_proto import services_pb2 as pb
 
 log = logging.getLogger("placebits")
+
+
+def is_generated(manifest: Path) -> bool:
+    return holds(manifest.parent, "city") or bool(GeneratedCollection.named(manifest))
 
 
 def has_truth(query: PhotoRecord) -> bool:

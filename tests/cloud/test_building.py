@@ -295,3 +295,19 @@ def test_changes_that_would_do_harm_are_refused_and_change_nothing(copy, plain, 
     with pytest.raises(PlacebitsError, match="no photos"):
         remove_photos(copy, list(plain.labels().table["landmark"]))
     assert Index.open(copy).version == plain.version
+
+
+def test_a_repeated_build_notices_a_photo_that_changed_or_became_readable(album, tmp_path, caplog):
+    def built():
+        return build_index(album, tmp_path / "index", BuildOptions(yardsticks=False))
+
+    first, *_, last = sorted(album.rglob("*.jpg"))
+    (album / "broken.jpg").write_bytes(b"not a photo")
+    version = built().index.version
+    caplog.clear()
+    assert (built().index.version, "broken.jpg" in caplog.text) == (version, True)
+    shutil.copy(last, album / "broken.jpg")
+    shutil.copy2(last, first)
+    changed = built()
+    assert changed.skipped == {}
+    assert changed.index.references().table["words"].n_unique() == 3

@@ -5,11 +5,13 @@ indexes, or the codebooks on their phones, would stop working.
 """
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
 
 from placebits.local import LocalClient
+from placebits_cloud.building.changes import add_photos, remove_photos
 from placebits_cloud.cloud import Cloud
 from placebits_cloud.index.index import Index
 from placebits_edge.settings import PhoneSettings
@@ -37,3 +39,21 @@ def test_a_payload_of_the_first_release_gets_the_same_answer(codec):
 def test_todays_phone_finds_a_reference_in_it(codec):
     found = LocalClient(STORED / "index", PhoneSettings(codec)).identify(STORED / "photo.jpg")
     assert found.matches[0].landmark == EXCHANGES["thc"]["landmark"]
+
+
+def test_it_takes_new_photos_and_loses_old_ones(tmp_path):
+    folder, old = (
+        shutil.copytree(STORED / "index", tmp_path / "index"),
+        Index.open(STORED / "index"),
+    )
+    name = (
+        LocalClient(old.folder, PhoneSettings("thc"))
+        .identify(STORED / "photo.jpg")
+        .matches[0]
+        .photo
+    )
+    (tmp_path / "new" / name).parent.mkdir(parents=True)
+    shutil.copy(STORED / "photo.jpg", tmp_path / "new" / name)
+    assert add_photos(folder, tmp_path / "new").photos == 0  # though today's words differ a little
+    assert remove_photos(folder, [name]).photos == add_photos(folder, tmp_path / "new").photos == 1
+    assert LocalClient(folder).identify(STORED / "photo.jpg").matches[0].photo == name

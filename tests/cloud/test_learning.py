@@ -8,6 +8,7 @@ from scipy.linalg import subspace_angles
 from scipy.spatial.distance import cdist
 from sklearn.decomposition import PCA
 from sklearn.linear_model import Ridge
+from sklearn.model_selection import cross_val_predict
 
 from placebits_cloud.index.references import LABELS, References
 from placebits_cloud.learn import boost, places, ppca, projection
@@ -185,3 +186,31 @@ def test_no_region_is_overloaded_and_a_fix_over_the_border_loses_no_photo():
 def test_more_regions_than_places_is_an_error_that_gives_the_most():
     with pytest.raises(PlacebitsError, match="at most 2"):
         learn_atlas(*town([[0, 0], [500, 0]]), 3)
+
+
+@pytest.mark.parametrize(("photos", "dimensions"), [(6, 20), (20, 6)])
+def test_the_regression_and_its_held_out_responses_are_scikit_learns(photos, dimensions):
+    rng = np.random.default_rng(0)
+    vectors, targets = rng.normal(size=(photos, dimensions)), rng.random((photos, 3))
+    rows, held_out = projection.regress(vectors, targets, 0.3)
+    ridge = Ridge(0.3, fit_intercept=False)
+    assert rows == pytest.approx(ridge.fit(vectors, targets).coef_)
+    assert held_out == pytest.approx(cross_val_predict(ridge, vectors, targets, cv=photos))
+
+
+def test_cells_are_the_distinct_80_m_cubes():
+    photos, _ = town(np.random.default_rng(0).uniform(-300, 300, (200, 2)))
+    cubes = np.unique(np.floor(photos.points / 80), axis=0, return_inverse=True)[1]
+    assert cell_numbers(photos).tolist() == cubes.tolist()
+
+
+def test_a_photo_with_no_position_follows_its_landmark_or_else_is_in_every_region():
+    xy = [[x + 10 * step, 0] for x in (0, 5000) for step in range(5)]
+    located, looks = town(xy)
+    lost = located.table[:3].with_columns(
+        lat=np.nan, lon=np.nan, landmark=pl.Series(["7", "", "x"])
+    )
+    atlas = learn_atlas(located, looks, 2)
+    members = region_members(atlas, References(pl.concat([located.table, lost])))
+    west, east = (members[atlas.locate(located.points[row])].rows.tolist() for row in (0, 5))
+    assert (west, east) == ([0, 1, 2, 3, 4, 11, 12], [5, 6, 7, 8, 9, 10, 11, 12])

@@ -23,7 +23,7 @@ from placebits_sim.evaluation.metrics import (
     mean_interval,
     share_interval,
 )
-from placebits_sim.truth import has_truth, warn_of_references
+from placebits_sim.truth import has_truth, is_generated, warn_of_references
 
 FORMAT = 1
 YARDSTICKS = ("gps", "region-only")
@@ -59,6 +59,7 @@ class Evaluation:
     yardsticks: list[CodecResult]  # those that were not asked for, to set the results beside
     skipped: dict[str, str]
     outcomes: pl.DataFrame  # a row for each codec, photo and draw of GPS error
+    generated: bool  # whether the photos were, so that the figures say nothing of real ones
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -66,6 +67,7 @@ class Evaluation:
             "results": [asdict(result) for result in self.results],
             "yardsticks": [asdict(result) for result in self.yardsticks],
             "skipped": self.skipped,
+            "generated": self.generated,
         }
 
 
@@ -86,7 +88,7 @@ def evaluate_index(
     results, yardsticks = (
         [summarise(index, c, outcomes) for c in part] for part in (asked, beside)
     )
-    evaluation = Evaluation(results, yardsticks, skipped, outcomes)
+    evaluation = Evaluation(results, yardsticks, skipped, outcomes, is_generated(manifest))
     if out:
         write_csv(outcomes, out / "queries.csv")
         write_atomically(out / "results.json", json.dumps(evaluation.summary(), indent=2).encode())

@@ -13,8 +13,7 @@ from placebits_cloud.index.index import Index
 from placebits_core.collection import read_queries
 from placebits_core.description import Description
 from placebits_core.errors import PlacebitsError, UnreadablePhotoError
-from placebits_core.files import cache_folder, holds
-from placebits_core.generated_collection import GeneratedCollection
+from placebits_core.files import cache_folder
 from placebits_core.listing import PhotoRecord
 from placebits_core.names import name_of
 from placebits_core.stages import Stage
@@ -22,7 +21,7 @@ from placebits_sim.mobility.sights import NEAR_M, Sights
 from placebits_sim.scenario import Scenario
 from placebits_sim.scenario.profiles import Cost
 from placebits_sim.scenario.schema import GeneratedCity
-from placebits_sim.truth import warn_of_references
+from placebits_sim.truth import is_generated, warn_of_references
 
 log = logging.getLogger("placebits")
 
@@ -49,7 +48,7 @@ class Setting:
         if not sizes:
             raise PlacebitsError(f"No query photo of {manifest} can be read.")
         warn_of_references(indexes[0].labels(), list(sizes), manifest)
-        generated = holds(manifest.parent, "city") or bool(GeneratedCollection.named(manifest))
+        generated = is_generated(manifest)
         setting = cls(indexes, list(sizes), list(sizes.values()), generated)
         if (apart_m := setting._apart_m()) > NEAR_M:
             log.warning(
