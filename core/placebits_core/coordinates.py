@@ -59,7 +59,7 @@ def check_no_positions(table: Table) -> None:
     suspects = [
         heading
         for heading, sample in table.others.items()
-        if re.search("latitud|longitud|easting|northing|breite|länge", heading_key(heading))
+        if re.search("latitud|longitud|easting|northing|länge", heading_key(heading))
         or re.search(r"(?i)(?<![a-z])(lat|lon|lng)(?![a-z])", heading)
         or (heading_key(heading) in ("x", "y") and re.search(r"\d[.,]\d{3}|\d{6}", sample))
         or re.fullmatch(r"\D{0,9}\d+\.\d{3,}[,; ]+-?\d+\.\d{3,}\D?", sample)
@@ -67,7 +67,7 @@ def check_no_positions(table: Table) -> None:
     if suspects:
         raise PlacebitsError(
             f"{table.path}: if the positions are in {' and '.join(map(repr, suspects[:2]))}, give "
-            "them as WGS 84 degrees in two columns, 'lat' and 'lon'. If not, add those headings."
+            "them as WGS 84 degrees in two columns, 'lat' and 'lon'. If not, add those two, empty."
         )
 
 

@@ -71,6 +71,7 @@ def test_keys_choices_and_paths_may_be_written_as_on_windows(load, tmp_path):
         ("  - {name: b, phones: 1.000}", "line 5: .*no separator"),
         ("    traces: [walks/*.gpx]", "line 5: .*No file matches"),
         ("    traces: [*.gpx]", "line 5: .*'single quotes'"),
+        ("    traces: ~no-such-user/*.gpx", "line 5: .*No file matches"),
         ("    codec:", "line 5: .*has no value"),
         ("    Phones: 6", "line 5: 'Phones' is given twice"),
         ("    phones: 6", "line 5: 'phones' is given twice"),

@@ -1,6 +1,7 @@
 """What every part of a scenario has in common: strict keys, paths, and errors with their lines."""
 
 import glob
+import os
 import re
 from enum import Enum
 from pathlib import Path
@@ -183,7 +184,8 @@ def _files(folder: Path, pattern: Path) -> list[Path]:
         return [path.resolve()]
     if path.is_dir():
         folder, pattern = path, Path("*")
-    pattern = Path(str(pattern).replace("\\", "/")).expanduser()
+    # Path.expanduser raises on an unknown ~user.
+    pattern = Path(os.path.expanduser(str(pattern).replace("\\", "/")))  # noqa: PTH111
     # Devices write WALK.GPX, which *.gpx must not pass over.
     name = re.sub(
         r"(\[.*?\])|[a-zA-Z]", lambda m: m[1] or f"[{m[0]}{m[0].swapcase()}]", pattern.name
