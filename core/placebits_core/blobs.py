@@ -5,9 +5,10 @@ orientation, for which a phone has no use.
 """
 
 import numpy as np
-from numba import njit, uintp
+from numba import uintp
 
 from placebits_core.arrays import Floats
+from placebits_core.jit import jit
 from placebits_core.scale_space import BASE_SIGMA, LAYERS, ScaleSpace
 
 BORDER_PX = 5
@@ -28,14 +29,14 @@ def find_blobs(space: ScaleSpace, contrast: float) -> Floats:
     return blobs[distinct, :3].astype(np.float32)
 
 
-@njit(cache=True, fastmath=True)
+@jit(fastmath=True)
 def _dog(layers: Floats, layer: int, y: int, x: int) -> np.float32:
     # Unsigned indices spare numba a test for negative ones, which would stop it vectorising.
     row, column = uintp(y), uintp(x)
     return np.float32(layers[uintp(layer + 1), row, column] - layers[uintp(layer), row, column])
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@jit(nogil=True, fastmath=True)
 def _blobs(layers: Floats, least: float) -> list[tuple[float, float, float, float]]:
     """Each one's x, y, diameter and strength."""
     _, height, width = layers.shape
@@ -61,7 +62,7 @@ def _blobs(layers: Floats, least: float) -> list[tuple[float, float, float, floa
     return found
 
 
-@njit(cache=True, fastmath=True)
+@jit(fastmath=True)
 def _is_extreme(layers: Floats, layer: int, y: int, x: int) -> bool:
     here = high = low = _dog(layers, layer, y, x)
     for near in range(27):
@@ -70,7 +71,7 @@ def _is_extreme(layers: Floats, layer: int, y: int, x: int) -> bool:
     return bool(here == (high if here > 0 else low))
 
 
-@njit(cache=True, fastmath=True)
+@jit(fastmath=True)
 def _settled(layers: Floats, layer: int, y: int, x: int) -> tuple[float, float, float, float]:
     """The peak of a quadratic fitted near an extremum. A poor one has a strength of -1."""
     _, height, width = layers.shape

@@ -10,8 +10,10 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast
 
-from numba import njit, typeof
+from numba import typeof
 from numba.extending import is_jitted
+
+from placebits_core.jit import jit
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -36,7 +38,7 @@ def compiled(function: Callable[Arguments, Result]) -> Callable[Arguments, Resul
     callees = [each.py_func.__qualname__ for each in vars(module).values() if is_jitted(each)]
     sources = Path(function.__code__.co_filename).read_bytes() + " ".join(callees).encode()
     function.__qualname__ += "_" + sha256(sources).hexdigest()[:8]  # the cache's file bears it
-    return cast(Callable[Arguments, Result], njit(cache=True, **OPTIONS)(function))
+    return jit(**OPTIONS)(function)
 
 
 def specialised(

@@ -7,10 +7,11 @@ from functools import cache, cached_property
 
 import cv2
 import numpy as np
-from numba import njit, uintp
+from numba import uintp
 from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from placebits_core.arrays import Bytes, Floats, Ints
+from placebits_core.jit import jit
 
 LAYERS = 3  # of an octave that keypoints lie in; there is one more below them, and two above
 BASE_SIGMA = 1.6  # an octave's first blur, in its own pixels
@@ -82,7 +83,7 @@ def _doubling_filters() -> list[Floats]:
     return filters
 
 
-@njit(cache=True, nogil=True)
+@jit(nogil=True)
 def _double(padded: Floats, margin: int, taps: Floats, wide: Floats, layer: Floats) -> None:
     width, skipped = wide.shape[1] // 2, margin - taps.shape[1] // 2
     even, odd = np.empty(width, np.float32), np.empty(width, np.float32)
@@ -95,7 +96,7 @@ def _double(padded: Floats, margin: int, taps: Floats, wide: Floats, layer: Floa
         _filter(wide.ravel(), start, 2 * width, taps, layer[2 * y], layer[2 * y + 1])
 
 
-@njit(cache=True, fastmath=True)
+@jit(fastmath=True)
 def _filter(source: Floats, start: int, step: int, taps: Floats, even: Floats, odd: Floats) -> None:
     # Taps held in tuples stay in registers, and unsigned indices need no test for a negative.
     for x in range(len(even)):

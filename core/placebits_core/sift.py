@@ -7,9 +7,10 @@ first summed into a strip of cells, and the strips are weighed only once.
 import math
 
 import numpy as np
-from numba import njit, uintp
+from numba import uintp
 
 from placebits_core.arrays import Floats, Ints, unit
+from placebits_core.jit import jit
 from placebits_core.scale_space import ScaleSpace
 
 CELLS, DIRECTIONS = 4, 8
@@ -39,7 +40,7 @@ def sift(space: ScaleSpace, keypoints: Floats) -> Floats:
     return np.rint(shares * STEPS)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@jit(nogil=True, fastmath=True)
 def _describe(image: Floats, keypoints: Floats, sums: Floats) -> None:
     height, width = image.shape
     shares, bins = np.empty((2, MAX_SIDE_PX**2), np.float32), np.empty(MAX_SIDE_PX**2, np.uint32)
@@ -60,7 +61,7 @@ def _describe(image: Floats, keypoints: Floats, sums: Floats) -> None:
                     sums[row, cell, place] += weight * strips[column, place]
 
 
-@njit(cache=True, fastmath=True)
+@jit(fastmath=True)
 def _weigh(cell_px: float, cells: Ints, weights: Floats) -> int:
     """Fill in each pixel's cell along one side of a patch, and its weights in that and the next.
     Returns how many pixels lie on each side of the middle one."""
@@ -75,7 +76,7 @@ def _weigh(cell_px: float, cells: Ints, weights: Floats) -> int:
     return reach
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@jit(fastmath=True, error_model="numpy")
 def _gradients(
     image: Floats, left: int, top: int, across: int, down: int, dx: Floats, dy: Floats, bins: Ints
 ) -> None:
@@ -99,7 +100,7 @@ def _gradients(
         dx[pixel], dy[pixel], bins[pixel] = length - onward, onward, direction % DIRECTIONS
 
 
-@njit(cache=True, fastmath=True)
+@jit(fastmath=True)
 def _strips(shares: Floats, bins: Ints, across: int, cells: Ints, weights: Floats) -> Floats:
     """For each column of pixels, the gradients in each row of cells and each direction."""
     strips = np.zeros((max(across, 0), STRIP), np.float32)

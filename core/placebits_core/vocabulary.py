@@ -7,11 +7,12 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
-from numba import njit, uintp
+from numba import uintp
 
 from placebits_core.arrays import Bytes, Floats, Ints, frozen
 from placebits_core.description import Description, Model
 from placebits_core.features import DESCRIPTOR_BYTES, FeatureSettings
+from placebits_core.jit import jit
 from placebits_core.prefetch import prefetch
 from placebits_core.stages import Stage
 from placebits_proto import codebook_pb2 as pb
@@ -129,7 +130,7 @@ def _deflated(data: bytes) -> bytes:
     return deflater.compress(data) + deflater.flush()
 
 
-@njit(cache=True)
+@jit()
 def squared_distance(descriptors: Bytes, row: int, centres: Bytes, centre: int) -> int:
     # Narrow integers and a fixed length let the compiler take 32 or 64 bytes a step.
     total = np.int32(0)
@@ -140,7 +141,7 @@ def squared_distance(descriptors: Bytes, row: int, centres: Bytes, centre: int) 
     return int(np.int64(total))
 
 
-@njit(cache=True, nogil=True)
+@jit(nogil=True)
 def _descend(descriptors: Bytes, centres: Bytes, first_child: Ints, paths: int) -> Ints:
     """The key of each one's nearest leaf. A key is distance << 32 | node, so keys sort by distance.
 
@@ -178,7 +179,7 @@ def _descend(descriptors: Bytes, centres: Bytes, first_child: Ints, paths: int) 
     return nearest
 
 
-@njit(cache=True)
+@jit()
 def _children(key: int, first_child: Ints) -> tuple[int, int]:
     if key == NO_KEY:
         return 0, 0

@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from heapq import heappop, heappush
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
 from placebits_cloud.learn.conjunctive import ConjunctiveQueries, conjunctive_queries
@@ -26,6 +25,7 @@ from placebits_cloud.learn.subsets import (
 )
 from placebits_cloud.learn.weights import geo_idf
 from placebits_core.arrays import Floats, Ints
+from placebits_core.jit import jit
 
 SHORTLIST = 24
 TOP_VOTE = 4.0  # what sharing the rarest word adds to a score
@@ -109,7 +109,7 @@ def choose_words(
             yield best
 
 
-@njit(cache=True)
+@jit()
 def _gains(
     words: Ints,
     lifts: Floats,

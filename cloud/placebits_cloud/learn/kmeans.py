@@ -2,9 +2,9 @@
 longer setting each one up than this takes to finish it."""
 
 import numpy as np
-from numba import njit
 
 from placebits_core.arrays import Bytes, Ints, frozen
+from placebits_core.jit import jit
 from placebits_core.vocabulary import FARTHEST, squared_distance
 
 ROUNDS = 8
@@ -21,7 +21,7 @@ def kmeans(descriptors: Bytes, count: int, rng: np.random.Generator) -> tuple[By
     return centres[sizes > 0], (np.cumsum(sizes > 0) - 1)[labels]
 
 
-@njit(cache=True)
+@jit()
 def _assign(descriptors: Bytes, centres: Bytes) -> tuple[Ints, Ints, Ints]:
     labels = np.empty(len(descriptors), np.int64)
     sums, sizes = np.zeros(centres.shape, np.int64), np.zeros(len(centres), np.int64)

@@ -27,4 +27,4 @@ class WordSubset(HitCoder):
         return pb.WordSubset(words=self.words.tolist(), hit_rates=self.hit_rates.tolist())
 
     def hits(self, words: Words) -> Ints:
-        return np.flatnonzero(np.isin(self.words, words.ids[: words.sure]))
+        return np.flatnonzero(np.isin(self.words, words.ids[: words.sure], kind="table"))
