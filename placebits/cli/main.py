@@ -1,5 +1,7 @@
 """The `placebits` command."""
 
+import atexit
+import gc
 import signal
 import sys
 
@@ -22,6 +24,8 @@ from placebits.cli.split import split
 from placebits.cli.study import study
 from placebits.cli.sweep import sweep
 from placebits_core.errors import PlacebitsError
+
+GC_THRESHOLDS = (2000, 10, 50)  # the first full collection comes after a million objects
 
 app = typer.Typer(
     help="Landmark search from a phone in a few dozen bits. Start with: placebits demo",
@@ -53,6 +57,10 @@ app.add_typer(serve, name="serve")
 def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # tidily, as Ctrl-C
     show_warnings()
+    # Looking for garbage among the libraries, as they load and again on exit, would take a
+    # quarter of a short command's time.
+    gc.set_threshold(*GC_THRESHOLDS)
+    atexit.register(gc.freeze)
     try:
         app()
     except PlacebitsError as mistake:
