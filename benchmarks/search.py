@@ -5,6 +5,7 @@ Beside Faiss and SciPy in one process, and then on a small and a large index.
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -93,11 +94,12 @@ def _tuned(
     """With the weight of its scores chosen on the queries themselves, which ours is not."""
     peer = FaissCloud(regions, recipe)
     queries = [peer.request(each.query, v) for each, v in zip(questions, vectors, strict=True)]
+    parts = batches(queries)
 
     def accuracy(sharpness: float) -> float:
         for shard in peer.shards.values():
             shard.weigh_by(sharpness)
-        return top1(questions, peer.search_many(queries))
+        return top1(questions, chain.from_iterable(map(peer.search_many, parts)))
 
     return Rival(peer, queries, accuracy(max(SHARPNESSES, key=accuracy)))
 

@@ -1,21 +1,22 @@
 """A cloud that searches with Faiss: one index a region, and all else as ours.
 
-It reads the position, weighs and writes its reply in one compiled call made of our own steps. Its
-phone is not held to a budget: it sends a whole float32 vector, already reduced by the region's PCA.
+It reads positions, weighs and writes replies in one compiled call a region, made of our own steps.
+Its phone is not held to a budget: it sends a whole float32 vector, reduced by the region's PCA.
 """
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
+from itertools import pairwise, product
 
 import faiss
 import numpy as np
 from scipy import sparse
 
+from benchmarks.search_queries import TOP
 from placebits_cloud.index.references import References
-from placebits_cloud.search.answering import Judge, Scratch, answer_scores, desk_for
+from placebits_cloud.search.answering import DESK, Judge, Scratch, answer_scores
 from placebits_cloud.search.postings import Postings, count_votes, pack_postings
 from placebits_cloud.search.shard import Shard
 from placebits_core.arrays import Floats, Ints, unit
@@ -24,7 +25,9 @@ from placebits_core.position_grid import NO_GRID, Grades, read_position
 from placebits_proto import services_pb2 as pb
 
 DIMENSIONS = (16, 32, 64, 128, 384)
-NEIGHBOURS = (10, 40)
+NEIGHBOURS = (10, 64)
+PROBES = 4
+POSITION_BYTES = 8  # padded to this
 FEWEST_TO_TRAIN = 16  # a region with fewer photos is searched flat
 
 
@@ -42,7 +45,7 @@ class Recipe:
 
 def recipes() -> Iterator[Recipe]:
     for dimensions, k in product(DIMENSIONS, NEIGHBOURS):
-        coded = [f"PQ{dimensions // 2}x4np", f"PQ{dimensions // 2}x4fs", f"PQ{dimensions // 8}x4fs"]
+        coded = [f"PQ{dimensions // 2}x4fs", f"PQ{dimensions // 8}x4fs"]
         for factory in ["Flat", "SQ8", "HNSW16", "IVF16,Flat", *coded]:
             yield Recipe(factory, dimensions, k)
         yield Recipe("Flat", dimensions, k, centroids=True)
@@ -83,55 +86,57 @@ class FaissShard:
         points = unit(members @ region.points[:, : recipe.dimensions])
         factory = recipe.factory if len(points) >= FEWEST_TO_TRAIN else "Flat"
         self.index = faiss.index_factory(recipe.dimensions, factory, faiss.METRIC_INNER_PRODUCT)
-        for part, name in [("pq", "cp"), ("cp", None)]:  # quiet its warnings of few photos
-            if hasattr(self.index, part):
-                settings = getattr(self.index, part)
-                (getattr(settings, name) if name else settings).min_points_per_centroid = 1
+        if factory.startswith("IVF"):
+            self.index.nprobe, self.index.cp.min_points_per_centroid = PROBES, 1
+        if factory.startswith("PQ"):
+            self.index.pq.cp.min_points_per_centroid = 1  # or it warns of few photos
         self.index.train(points)
         self.index.add(points)
         self.k, self.judge = min(recipe.neighbours, len(points)), region.shard.judge
         grid = region.shard.codebook.grid
         self._tables = grid.table if grid else NO_GRID, Postings.of(pack_postings(members))
-        self._room, self._desk = self.judge.forms.room(), desk_for(len(region.references))
-        found = *self.index.search(points[:1], self.k), 0
-        rest = *self._tables, self.judge, self._desk.scratch, bytearray()
-        self._answer = specialised(_answer, b"", 0, *found, *rest)
+        found = self.index.search(points[:1], self.k)
+        rest = *self._tables, self.judge, DESK.scratch, DESK.replies, DESK.ends
+        self._answer = specialised(_answer, b"", *found, *rest)
 
     def weigh_by(self, sharpness: float) -> None:
         self.judge = self.judge._replace(rule=(sharpness, *self.judge.rule[1:]))
 
-    def reply(self, query: pb.SearchRequest, similar: Floats, ids: Ints, row: int) -> bytes:
-        (grades, members), top, scratch = self._tables, query.top, self._desk.scratch
-        draft = bytearray(top * self._room)
+    def replies(self, positions: bytes, vectors: bytes, ends: Ints) -> bytes:
+        """End to end. `ends` gets where each one ends, from its second place on."""
+        points = np.frombuffer(vectors, np.float32).reshape(len(ends) - 1, -1)
+        (similar, ids), (grades, members) = self.index.search(points, self.k), self._tables
+        scratch, replies = DESK.scratch, DESK.replies
         size = self._answer(
-            query.payload, top, similar, ids, row, grades, members, self.judge, scratch, draft
+            positions, similar, ids, grades, members, self.judge, scratch, replies, ends
         )
-        return bytes(draft[:size])
+        return bytes(replies[:size])
 
 
 @compiled
 def _answer(
-    payload: bytes,
-    top: int,
+    positions: bytes,
     similar: Floats,
     ids: Ints,
-    row: int,
     grades: Grades,
     members: Postings,
     judge: Judge,
     scratch: Scratch,
-    reply: bytearray,
+    replies: bytearray,
+    ends: Ints,
 ) -> int:
     """What Faiss did not return is taken to be as alike as the last that it did."""
-    found = ids.shape[1]
-    while found > 1 and ids[row, found - 1] < 0:
-        found -= 1
-    for rank in range(found):
-        scratch.weights[rank] = similar[row, rank] - similar[row, found - 1]
-    scores = scratch.scores[: judge.spots.columns.shape[1]]
-    count_votes(members, ids[row, : found - 1], scratch.weights, scores)
-    where, _ = read_position(payload, grades)
-    return answer_scores(scores, where, top, judge, scratch.tally, reply)
+    scores, top = scratch.scores[: judge.spots.columns.shape[1]], np.int64(TOP)
+    for row in range(len(ids)):
+        last = ids.shape[1] - 1
+        while last and ids[row, last] < 0:
+            last -= 1
+        for rank in range(last):
+            scratch.weights[rank] = similar[row, rank] - similar[row, last]
+        count_votes(members, ids[row, :last], scratch.weights, scores)
+        where, _ = read_position(positions[POSITION_BYTES * row :], grades)
+        ends[row + 1] = answer_scores(scores, where, top, judge, scratch.tally, replies, ends[row])
+    return ends[len(ids)]
 
 
 class FaissCloud:
@@ -143,14 +148,11 @@ class FaissCloud:
 
     def request(self, ours: pb.SearchRequest, reduced: Floats) -> pb.SearchRequest:
         layout = unit(reduced[: self.recipe.dimensions]).astype(np.float32).tobytes()
-        return pb.SearchRequest(
-            codebook=ours.codebook, payload=ours.payload, top=ours.top, layout=layout
-        )
+        position = ours.payload[:POSITION_BYTES].ljust(POSITION_BYTES)
+        return pb.SearchRequest(codebook=ours.codebook, payload=position, layout=layout)
 
     def search(self, query: pb.SearchRequest) -> bytes:
-        shard, vector = self.shards[query.codebook], np.frombuffer(query.layout, np.float32)
-        similar, ids = shard.index.search(vector[None], shard.k)
-        return shard.reply(query, similar, ids, 0)
+        return self.shards[query.codebook].replies(query.payload, query.layout, DESK.ends)
 
     def search_many(self, queries: Sequence[pb.SearchRequest]) -> list[bytes]:
         """One call of Faiss for each region in the batch."""
@@ -158,9 +160,10 @@ class FaissCloud:
         for number, query in enumerate(queries):
             by_region[query.codebook].append(number)
         for name, numbers in by_region.items():
-            shard, data = self.shards[name], b"".join([queries[n].layout for n in numbers])
-            vectors = np.frombuffer(data, np.float32).reshape(len(numbers), -1)
-            similar, ids = shard.index.search(vectors, shard.k)
-            for row, number in enumerate(numbers):
-                replies[number] = shard.reply(queries[number], similar, ids, row)
+            positions = b"".join([queries[number].payload for number in numbers])
+            vectors = b"".join([queries[number].layout for number in numbers])
+            ends = np.zeros(len(numbers) + 1, np.int64)
+            written = self.shards[name].replies(positions, vectors, ends)
+            for number, (start, end) in zip(numbers, pairwise(ends.tolist()), strict=True):
+                replies[number] = written[start:end]
         return replies

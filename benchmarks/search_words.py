@@ -12,15 +12,12 @@ from benchmarks.search_queries import BATCH, asked, batches, top1
 from benchmarks.timing import side_by_side
 from placebits_cloud.cloud import Cloud
 from placebits_cloud.index.index import Index
-from placebits_cloud.search.answering import answer_scores, desk_for
-from placebits_cloud.search.postings import Postings, count_votes
 from placebits_cloud.search.shard import Shard
 from placebits_core.arrays import Floats
 from placebits_core.codebooks.blank import NO_TERMS
 from placebits_core.codebooks.coder import Terms
-from placebits_core.compiled import specialised
 from placebits_core.listing import PhotoRecord
-from placebits_core.position_grid import NOWHERE, Whereabouts
+from placebits_core.position_grid import Whereabouts
 from placebits_proto import services_pb2 as pb
 
 CODECS, QUERIES = ("boost", "thc"), 512
@@ -28,25 +25,15 @@ CODECS, QUERIES = ("boost", "thc"), 512
 
 class SparseShard:
     def __init__(self, index: Index, shard: Shard) -> None:
-        self._codebook, self._judge = shard.codebook, shard.judge
-        entry = index.shard_entry(shard.codebook.codec, shard.codebook.region)
-        terms, rows, votes = packed = index.store.array(entry.postings)
-        shape = index.vocabulary.size, len(shard.labels)
-        self._matrix = sparse.csr_array((votes.view(np.float32), (terms, rows)), shape)
-        self._postings, self._room = Postings.of(packed), shard.judge.forms.room()
-        ids, weights, scores, self._tally = desk_for(shape[1]).scratch
-        rest = 0, self._judge, self._tally, bytearray()
-        self._answer = specialised(answer_scores, scores, (*NOWHERE,), *rest)
-        self._count_votes = specialised(count_votes, self._postings, ids, weights, scores)
+        self.shard, self._codebook = shard, shard.codebook
+        starts, rows, votes = shard.postings
+        starts = np.pad(starts, (0, index.vocabulary.size + 1 - len(starts)), "edge")
+        entries = votes.copy(), rows.astype(np.int32), starts.astype(np.int32)
+        self._matrix = sparse.csr_array(entries, (index.vocabulary.size, len(shard.labels)))
 
     def decode(self, query: pb.SearchRequest) -> tuple[Whereabouts, Terms]:
         where, code = self._codebook.split(query.payload)
         return where, self._codebook.coder.decode(code, None) or NO_TERMS
-
-    def our_scores(self, terms: Terms) -> Floats:
-        scores = np.empty(self._matrix.shape[1], np.float32)
-        self._count_votes(self._postings, terms.ids, terms.weights, scores)
-        return scores
 
     def scores(self, queries: Sequence[Terms]) -> Floats:
         """With 32-bit indices, or SciPy would convert the matrix's at every call."""
@@ -59,9 +46,7 @@ class SparseShard:
     def search(self, queries: Sequence[pb.SearchRequest]) -> Iterator[bytes]:
         places, terms = zip(*map(self.decode, queries), strict=True)
         for query, where, scores in zip(queries, places, self.scores(terms), strict=True):
-            draft = bytearray(query.top * self._room)
-            size = self._answer(scores, where, query.top, self._judge, self._tally, draft)
-            yield bytes(draft[:size])
+            yield self.shard.reply(scores, where, query.top)
 
 
 def beside_scipy(name: str, index: Path, records: Sequence[PhotoRecord]) -> Iterator[Row]:
@@ -105,6 +90,6 @@ def _works(
     return [
         lambda: [list(cloud.search_many(part)) for part in parts],
         lambda: [list(peer.search(group)) for peer, group in groups()],
-        lambda: [list(map(peer.our_scores, group)) for peer, group in decoded],
+        lambda: [list(map(peer.shard.votes, group)) for peer, group in decoded],
         lambda: [peer.scores(group) for peer, group in decoded],
     ]

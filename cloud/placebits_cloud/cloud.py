@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from placebits_cloud.index.index import Index
 from placebits_cloud.index.store import DamagedIndexError, wire_name
+from placebits_cloud.search.express import EXPRESS, NO_TICKET
 from placebits_cloud.search.replies import STALE
 from placebits_cloud.search.shard import MemoisedShard, Shard
 from placebits_cloud.search.shelf import Shelf
@@ -84,12 +85,13 @@ class Cloud:
 
     def search_many(self, queries: Iterable[pb.SearchRequest]) -> Iterator[bytes]:
         """A reply for each, in order. A costly query gets an empty one, and is left to `search`."""
-        loaded = self._shelf.items.get
-        for query in queries:
-            if shard := loaded(query.codebook) or self.shard(query.codebook):
-                yield b"" if shard.is_costly(query) else shard.search(query)
-            else:
-                yield STALE
+        queries, loaded = list(queries), self._shelf.items.get
+        shards = [loaded(query.codebook) or self.shard(query.codebook) for query in queries]
+        pairs = zip(queries, shards, strict=True)
+        replies = EXPRESS.answer_many(
+            [shard.ticket(query) if shard else NO_TICKET for query, shard in pairs]
+        )
+        return iter(replies) if all(replies) else map(_or_in_steps, replies, queries, shards)
 
     def shard(self, codebook_name: bytes) -> Shard | None:
         """The shard that a codebook belongs to, or None if the codebook is stale."""
@@ -98,6 +100,12 @@ class Cloud:
     def _loaded(self, name: bytes) -> Shard:
         shelf = self._shelf
         return shelf.get(name, lambda: self._shard_kind(self.index, *self._owners[name], shelf))
+
+
+def _or_in_steps(reply: bytes, query: pb.SearchRequest, shard: Shard | None) -> bytes:
+    if shard is None:
+        return STALE
+    return reply or (b"" if shard.is_costly(query) else shard.search_in_steps(query))
 
 
 class FollowingCloud(Cloud):

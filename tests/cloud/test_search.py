@@ -13,7 +13,10 @@ from placebits_cloud.cloud import Cloud
 from placebits_cloud.index.references import FEWEST_PLACES, LABELS, SAME_PLACE_M, References
 from placebits_cloud.index.store import wire_name
 from placebits_cloud.search import shelf
+from placebits_cloud.search.answering import REPLIES_BYTES
+from placebits_cloud.search.express import EXPRESS
 from placebits_cloud.search.matching import SHORTLIST, Tally, best_matches
+from placebits_cloud.search.postings import Postings
 from placebits_cloud.search.weighing import (
     ANYWHERE,
     MARGIN_PRIOR,
@@ -124,25 +127,37 @@ def test_a_projections_entries_are_read_as_from_a_string_of_bits(width, rows, co
 
 
 @pytest.fixture(scope="module")
-def clouds(index):
-    """The second takes the path of all other codecs, step by step."""
-    name, pair = (
-        wire_name(index.shard_entry("projection", 1).codebook),
-        (Cloud(index), Cloud(index)),
-    )
-    pair[1].shard(name)._in_one_call = None
-    return name, pair
+def cloud(index):
+    return Cloud(index)
 
 
-@given(st.binary(max_size=8), st.integers(0, 100))
-def test_a_projection_is_answered_in_one_call_as_it_is_in_steps(clouds, payload, top):
-    def reply(cloud):
-        try:
-            return cloud.search(pb.SearchRequest(codebook=clouds[0], payload=payload, top=top))
-        except MalformedQueryError as fault:
-            return str(fault)
+def outcome(search, query):
+    try:
+        return search(query)
+    except MalformedQueryError as fault:
+        return str(fault)
 
-    assert reply(clouds[1][0]) == reply(clouds[1][1])
+
+@given(st.lists(st.tuples(st.integers(0, 2), st.binary(max_size=8), st.integers(0, 101))))
+def test_projections_are_answered_alone_and_in_batches_as_they_are_in_steps(cloud, drawn):
+    queries, expected = [], []
+    for region, payload, top in drawn:
+        name = wire_name(cloud.index.shard_entry("projection", region).codebook)
+        query = pb.SearchRequest(codebook=name, payload=payload, top=top)
+        reply = outcome(cloud.shard(name).search_in_steps, query)
+        assert outcome(cloud.search, query) == reply
+        if isinstance(reply, bytes):
+            queries.append(query)
+            expected.append(reply)
+    assert list(cloud.search_many(queries)) == expected
+
+
+def test_a_batch_with_more_replies_than_the_desk_holds_is_answered_whole(cloud):
+    name = wire_name(cloud.index.shard_entry("projection", 0).codebook)
+    query = pb.SearchRequest(codebook=name, payload=b"\0\1\2", top=100)
+    reply = EXPRESS.answer(cloud.shard(name).ticket(query))
+    count = 2 * REPLIES_BYTES // len(reply)
+    assert list(cloud.search_many([query] * count)) == [reply] * count
 
 
 def mixed_queries(index):
@@ -152,7 +167,11 @@ def mixed_queries(index):
         for codec in ("projection", "boost")
     ]
     names = [wire_name(entry.codebook) for entry in entries] + [b"stale"]
-    return [pb.SearchRequest(codebook=name, payload=b"\0\1\2", thumbnails=True) for name in names]
+    return [
+        pb.SearchRequest(codebook=name, payload=b"\0\1\2", thumbnails=wanted)
+        for name in names
+        for wanted in (False, True)
+    ]
 
 
 def test_a_batch_is_answered_as_its_queries_are_but_for_the_costly(index):
@@ -168,7 +187,15 @@ def test_a_cloud_with_room_for_nothing_answers_the_same_from_mapped_files(index,
     monkeypatch.setattr(shelf, "COPIED_BYTES", 0)
     cramped = Cloud(index)
     assert list(map(cramped.search, queries * 2)) == expected * 2
+    assert list(cramped.search_many(queries)) == expected
     assert len(cramped._shelf.items) == 1
+
+
+def test_mapped_postings_count_for_their_open_file(index):
+    postings = Postings.of(index.store.array(index.shard_entry("thc", 0).postings))
+    share = shelf.MAX_BYTES // shelf.MAX_MAPPINGS
+    assert shelf.bytes_in(postings) == pytest.approx(postings.starts.nbytes + share, abs=1)
+    assert shelf.bytes_in(shelf.Shelf().gathered(postings)) == sum(a.nbytes for a in postings)
 
 
 def test_the_shelf_drops_the_oldest_until_the_new_one_fits():

@@ -112,8 +112,8 @@ def test_the_quick_reply_equals_the_one_that_protobuf_writes():
     )
     rows, chances, scores = np.array([1, 0]), np.float32([0.5, 0.25]), np.float32([-1, 2.5])
     forms = Forms.of(photos)
-    reply = bytearray(2 * forms.room())
-    size = write_reply(pb.OUTCOME_MATCHES, rows, chances, scores, forms, reply)
+    reply = bytearray(2 * forms.room)
+    size = write_reply(pb.OUTCOME_MATCHES, rows, chances, scores, forms, reply, 0)
     assert reply[:size] == expected.SerializeToString()
 
 

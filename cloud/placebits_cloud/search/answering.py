@@ -1,22 +1,19 @@
-"""A search from end to end in one compiled call, since each call from Python costs much of one."""
+"""From a query's visual scores to its reply, in one compiled call."""
 
 import threading
-from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from placebits_cloud.search.matching import Tally, best_matches
-from placebits_cloud.search.postings import Postings, count_votes
 from placebits_cloud.search.replies import Forms, write_reply
 from placebits_cloud.search.weighing import RuleValues, Spots, Where
 from placebits_core.arrays import Floats, Ints
-from placebits_core.codebooks.projection import EntryFormat, read_entries
 from placebits_core.compiled import compiled
 from placebits_core.limits import MAX_CODE_BYTES
-from placebits_core.position_grid import Grades, read_position
 from placebits_proto.services_pb2 import OUTCOME_MATCHES, OUTCOME_UNKNOWN
 
+USUAL_REFERENCES, REPLIES_BYTES = 2**16, 2**20
 UNKNOWN_ABOVE = 1 / 3  # a wrong name is taken to do twice the harm of a missing one
 
 
@@ -34,51 +31,34 @@ class Scratch(NamedTuple):
     scores: Floats
     tally: Tally
 
+    @classmethod
+    def up_to(cls, references: int) -> Self:
+        terms = np.empty(MAX_CODE_BYTES, np.int64), np.empty(MAX_CODE_BYTES, np.float32)
+        return cls(*terms, np.empty(references, np.float32), Tally.up_to(references))
+
 
 class Desk(threading.local):
-    """Each thread's own scratch."""
+    """Each thread's room to work in. All regions share it, so it stays in the processor's cache."""
 
-    def __init__(self, references: int) -> None:
-        terms = np.empty(MAX_CODE_BYTES, np.int64), np.empty(MAX_CODE_BYTES, np.float32)
-        self.scratch = Scratch(*terms, np.empty(references, np.float32), Tally.up_to(references))
+    def __init__(self) -> None:
+        self.scratch = Scratch.up_to(USUAL_REFERENCES)
+        self.replies, self.ends = bytearray(REPLIES_BYTES), np.zeros(2, np.int64)
+
+    def tally_for(self, references: int) -> Tally:
+        if references > len(self.scratch.scores):
+            self.scratch = Scratch.up_to(references)
+        return self.scratch.tally
 
 
-def desk_for(references: int) -> Desk:
-    """Regions of about one size share a desk, which therefore stays in the processor's cache."""
-    return _desk(1 << max(references.bit_length(), 12))
-
-
-_desk = cache(Desk)
+DESK = Desk()
 
 
 @compiled
 def answer_scores(
-    scores: Floats, where: Where, top: int, judge: Judge, tally: Tally, reply: bytearray
+    scores: Floats, where: Where, top: int, judge: Judge, tally: Tally, replies: bytearray, end: int
 ) -> int:
-    """Write the reply, and return its length."""
+    """Write the reply from `end` on, and return its own end."""
     found, unknown = best_matches(scores, judge.spots, where, judge.rule, top, tally)
     outcome = OUTCOME_UNKNOWN if unknown > UNKNOWN_ABOVE else OUTCOME_MATCHES
-    return write_reply(outcome, tally.rows[:found], tally.chances, scores, judge.forms, reply)
-
-
-@compiled
-def answer_projection(
-    payload: bytes,
-    top: int,
-    grades: Grades,
-    entry: EntryFormat,
-    postings: Postings,
-    judge: Judge,
-    scratch: Scratch,
-    reply: bytearray,
-) -> int:
-    """0 for a malformed or featureless payload, which is left to the path that all codecs take."""
-    where, start = read_position(payload, grades)
-    if not 0 <= start < len(payload):
-        return 0
-    count = read_entries(payload, start, entry, scratch.ids, scratch.weights)
-    if count < 0:
-        return 0
-    scores = scratch.scores[: judge.spots.columns.shape[1]]
-    count_votes(postings, scratch.ids[:count], scratch.weights, scores)
-    return answer_scores(scores, where, top, judge, scratch.tally, reply)
+    rows = tally.rows[:found]
+    return write_reply(outcome, rows, tally.chances, scores, judge.forms, replies, end)

@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from placebits_cloud.index.references import References
+from placebits_cloud.search.pinning import prefetch
 from placebits_core.arrays import Bytes, Floats, Ints
 from placebits_core.compiled import compiled
 from placebits_proto import services_pb2 as pb
@@ -30,6 +31,7 @@ class Forms(NamedTuple):
 
     data: Bytes
     starts: Ints
+    room: int  # bytes that are enough for a reply, for each of its matches
 
     @classmethod
     def of(cls, references: References) -> Self:
@@ -41,12 +43,9 @@ class Forms(NamedTuple):
                 match.ClearField("lon")
             form = match.SerializeToString()
             forms.append(_field_head(len(form)) + form)
-        starts = np.cumulative_sum(list(map(len, forms)), include_initial=True)
-        return cls(np.frombuffer(b"".join(forms), np.uint8), starts)
-
-    def room(self) -> int:
-        """Bytes that are enough for a reply, for each of its matches."""
-        return len(NO_MATCH) + int(np.diff(self.starts).max())
+        sizes = np.array(list(map(len, forms)))
+        starts, room = np.append(0, sizes.cumsum()), len(NO_MATCH) + int(sizes.max())
+        return cls(np.frombuffer(b"".join(forms), np.uint8), starts, room)
 
 
 class Thumbnails:
@@ -69,11 +68,21 @@ def _field_head(size: int) -> bytes:
 
 @compiled
 def write_reply(
-    outcome: int, rows: Ints, chances: Floats, scores: Floats, forms: Forms, reply: bytearray
+    outcome: int,
+    rows: Ints,
+    chances: Floats,
+    scores: Floats,
+    forms: Forms,
+    reply: bytearray,
+    end: int,
 ) -> int:
-    """Returns its length."""
-    data, starts = forms
-    reply[0], reply[OUTCOME_AT], end = OUTCOME_TAG, outcome, OUTCOME_AT + 1
+    """Write it from `end` on, and return its own end."""
+    data, starts, _ = forms
+    for row in rows:  # wait for memory once, and not once a match
+        prefetch(np.int64(data.ctypes.data) + starts[row])
+        prefetch(np.int64(data.ctypes.data) + starts[row + 1] - 1)
+    reply[end], reply[end + OUTCOME_AT] = OUTCOME_TAG, outcome
+    end += OUTCOME_AT + 1
     for rank in range(len(rows)):
         row = rows[rank]
         start, length = starts[row], starts[row + 1] - starts[row]

@@ -3,17 +3,18 @@
 from collections.abc import Callable
 from dataclasses import astuple
 from functools import cached_property, lru_cache
-from typing import Any
 
 import numpy as np
 
 from placebits_cloud.index.index import Index
 from placebits_cloud.index.references import References
-from placebits_cloud.search.answering import Judge, answer_projection, answer_scores, desk_for
+from placebits_cloud.search.answering import DESK, Judge, answer_scores
+from placebits_cloud.search.express import EXPRESS, MAX_PAYLOAD_BYTES, NO_TICKET, TICKET, Region
 from placebits_cloud.search.geometry import LayoutCheck
+from placebits_cloud.search.pinning import PIN_BYTES
 from placebits_cloud.search.postings import Postings, count_votes
 from placebits_cloud.search.replies import NO_MATCH, Forms, Thumbnails, without_matches
-from placebits_cloud.search.shelf import Item, Shelf, held
+from placebits_cloud.search.shelf import Item, Shelf, bytes_in
 from placebits_cloud.search.weighing import posterior, spots_of
 from placebits_core.arrays import Floats, Ints
 from placebits_core.codebooks.codebook import parse_codebook
@@ -43,15 +44,18 @@ class Shard:
         self.codebook = parse_codebook(index.store.read(entry.codebook))
         self._index, self._shelf, self._size = index, shelf, len(labels)
         self._open_vocabulary = lambda: index.vocabulary
-        packed, postings_bytes = held(index.store.array(entry.postings))
-        self._postings, forms = Postings.of(packed), Forms.of(labels)
-        rule = tuple(map(float, astuple(index.manifest.codecs[codec].rule)))
-        self.judge = Judge(spots_of(labels), rule, forms)
-        self._room, self._desk = forms.room(), desk_for(self._size)
         self._costly = bool(self.codebook.coder.cloud_stages)
-        self._in_one_call = self._bind_projection()
-        arrays = self._postings.starts, self.judge.spots.columns, *forms
-        self.nbytes = postings_bytes + 2 * entry.codebook_bytes + sum(a.nbytes for a in arrays)
+        rule = tuple(map(float, astuple(index.manifest.codecs[codec].rule)))
+        self.postings = shelf.gathered(Postings.of(index.store.array(entry.postings)))
+        self.judge = shelf.gathered(Judge(spots_of(labels), rule, Forms.of(labels)))
+        self.nbytes = bytes_in((self.postings, self.judge)) + 2 * entry.codebook_bytes
+        self._address = 0
+        coder, grid = self.codebook.coder, self.codebook.grid
+        if isinstance(coder, Projection):
+            formats = map(shelf.gathered, (grid.table if grid else NO_GRID, coder.format))
+            place = shelf.gathered(np.empty(PIN_BYTES, np.uint8))
+            self._pinned = Region(*formats, self.postings, self.judge), place
+            self._address = EXPRESS.admit(*self._pinned)
 
     @cached_property
     def labels(self) -> References:
@@ -60,36 +64,48 @@ class Shard:
     def scores(self, code: bytes) -> Floats | None:
         """The half of a search that does not depend on the position."""
         terms = self._decode(code)
-        if terms is None:
-            return None
+        return terms and self.votes(terms)
+
+    def votes(self, terms: Terms) -> Floats:
         scores = np.empty(self._size, np.float32)
-        self._count_votes(self._postings, terms.ids, terms.weights, scores)
+        self._count_votes(self.postings, terms.ids, terms.weights, scores)
         return scores
 
     def is_costly(self, query: pb.SearchRequest) -> bool:
         """Whether it takes milliseconds, and not microseconds."""
         return self._costly or query.layout != b"" or len(query.payload) > MAX_QUICK_PAYLOAD_BYTES
 
+    def ticket(self, query: pb.SearchRequest) -> bytes:
+        """What EXPRESS needs to answer, while this shard lives; NO_TICKET if it cannot."""
+        if not self._address or query.layout or query.thumbnails or query.spare_bytes:
+            return NO_TICKET
+        payload, top = query.payload, query.top or DEFAULT_TOP
+        if top > MAX_TOP or len(payload) > MAX_PAYLOAD_BYTES:
+            return NO_TICKET
+        return TICKET.pack(self._address, top, payload)
+
     def search(self, query: pb.SearchRequest) -> bytes:
         """The serialised SearchResponse."""
-        payload, top = query.payload, query.top or DEFAULT_TOP
+        ticket = self.ticket(query)
+        return (ticket is not NO_TICKET and EXPRESS.answer(ticket)) or self.search_in_steps(query)
+
+    def search_in_steps(self, query: pb.SearchRequest) -> bytes:
+        top = query.top or DEFAULT_TOP
         if top > MAX_TOP:
             raise MalformedQueryError(f"A query may ask for at most {MAX_TOP} matches.")
-        if len(payload) > MAX_CODE_BYTES and self.codebook.budget_bytes:
+        if self.codebook.budget_bytes and len(query.payload) > MAX_CODE_BYTES:
             raise MalformedQueryError(f"This codebook's payloads end by {MAX_CODE_BYTES} bytes.")
-        scratch, draft, size = self._desk.scratch, bytearray(top * self._room), 0
-        if self._in_one_call and not query.layout:
-            answer, grades, entry = self._in_one_call
-            size = answer(payload, top, grades, entry, self._postings, self.judge, scratch, draft)
-        if not size:
-            where, scores = self._evidence(query)
-            if scores is None:
-                return NO_MATCH
-            size = self._answer_scores(scores, where, top, self.judge, scratch.tally, draft)
-        reply = bytes(draft[:size])
+        where, scores = self._evidence(query)
+        if scores is None:
+            return NO_MATCH
+        reply = self.reply(scores, where, top)
         if query.spare_bytes and (asking := self._ask_for_more(query, reply)):
             return asking
         return self._from_pictures(Thumbnails).added_to(reply) if query.thumbnails else reply
+
+    def reply(self, scores: Floats, where: Whereabouts, top: int) -> bytes:
+        draft, tally = bytearray(top * self.judge.forms.room), DESK.tally_for(self._size)
+        return bytes(draft[: self._answer_scores(scores, where, top, self.judge, tally, draft, 0)])
 
     def rank_photos(self, query: pb.SearchRequest, count: int) -> Ints:
         """The likeliest references, not grouped by landmark, as precision and mAP count them."""
@@ -99,23 +115,15 @@ class Shard:
         chances = posterior(scores, self.judge.spots, where, self.judge.rule)[:-1]
         return np.lexsort((-scores, -chances))[:count]
 
-    def _bind_projection(self) -> tuple[Callable[..., int], Any, Any] | None:
-        coder, grid = self.codebook.coder, self.codebook.grid
-        if not isinstance(coder, Projection):
-            return None
-        formats = grid.table if grid else NO_GRID, coder.format
-        rest = self._postings, self.judge, self._desk.scratch, bytearray()
-        return specialised(answer_projection, b"", 0, *formats, *rest), *formats
-
     @cached_property
     def _count_votes(self) -> Callable[[Postings, Ints, Floats, Floats], None]:
-        ids, weights, scores, _ = self._desk.scratch
-        return specialised(count_votes, self._postings, ids, weights, scores)
+        ids, weights, scores, _ = DESK.scratch
+        return specialised(count_votes, self.postings, ids, weights, scores)
 
     @cached_property
     def _answer_scores(self) -> Callable[..., int]:
-        _, _, scores, tally = self._desk.scratch
-        return specialised(answer_scores, scores, (*NOWHERE,), 0, self.judge, tally, bytearray())
+        _, _, scores, tally = DESK.scratch
+        return specialised(answer_scores, scores, (*NOWHERE,), 0, self.judge, tally, bytearray(), 0)
 
     def _decode(self, code: bytes) -> Terms | None:
         return self.codebook.coder.decode(code, self._open_vocabulary)

@@ -4,12 +4,16 @@ import os
 import sys
 from collections.abc import Callable, Hashable
 from threading import Lock
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, cast
 
-from placebits_core.arrays import Array
+import numpy as np
+
+from placebits_cloud.search.pinning import LINE_BYTES
+from placebits_core.arrays import Bytes
 
 MAX_BYTES = 2 * 2**30
 COPIED_BYTES = 2 * 2**20  # a mapping holds its file open, so smaller arrays are copied
+BLOCK_BYTES = 16 * 2**20  # NumPy asks Linux for huge pages for an array so large
 OPEN_FILES = 2**15 if sys.platform == "win32" else min(os.sysconf("SC_OPEN_MAX"), 2**15)
 MAX_MAPPINGS = OPEN_FILES // 2  # the rest are for connections
 
@@ -20,6 +24,7 @@ class Weighed(Protocol):
 
 
 Item = TypeVar("Item", bound=Weighed)
+Parts = TypeVar("Parts")
 
 
 class Shelf:
@@ -28,6 +33,7 @@ class Shelf:
     def __init__(self) -> None:
         self.items: dict[Hashable, Any] = {}
         self._free_bytes, self._changing = MAX_BYTES, Lock()
+        self._unused: Bytes = np.empty(0, np.uint8)  # the rest of the latest block
 
     def get(self, key: Hashable, load: Callable[[], Item]) -> Item:
         item: Item | None = self.items.get(key)
@@ -41,9 +47,37 @@ class Shelf:
                     self.items[key] = item
         return item
 
+    def gathered(self, parts: Parts) -> Parts:
+        """Named tuples of arrays, with the small arrays copied side by side on huge pages.
 
-def held(mapped: Array) -> tuple[Array, int]:
-    """An array as the shelf should hold it, and what it counts for. Mapped pages are not ours."""
-    if mapped.nbytes < COPIED_BYTES:
-        return mapped.copy(), mapped.nbytes
-    return mapped, MAX_BYTES // MAX_MAPPINGS
+        Scattered, each would cost a query a walk through the page tables."""
+        if isinstance(parts, tuple) and hasattr(parts, "_make"):
+            return cast(Parts, parts._make(map(self.gathered, parts)))
+        if not isinstance(parts, np.ndarray) or parts.nbytes >= COPIED_BYTES:
+            return parts
+        copy = self._take(parts.nbytes).view(parts.dtype).reshape(parts.shape)
+        copy[...] = parts
+        copy.flags.writeable = parts.flags.writeable
+        return cast(Parts, copy)
+
+    def _take(self, size: int) -> Bytes:
+        """Blocks grow with the shelf, and each is freed with the last array in it."""
+        with self._changing:
+            if size > len(self._unused):
+                block_bytes = min(MAX_BYTES - self._free_bytes, BLOCK_BYTES)
+                self._unused = np.empty(max(size, block_bytes), np.uint8)
+            taken, self._unused = self._unused[:size], self._unused[size + -size % LINE_BYTES :]
+        return taken
+
+
+def bytes_in(parts: object) -> int:
+    """What named tuples of arrays count for. The pages of a mapped file are not ours."""
+    if isinstance(parts, tuple):
+        return sum(map(bytes_in, parts))
+    if not isinstance(parts, np.ndarray):
+        return 0
+    owner = parts
+    while isinstance(owner.base, np.ndarray):
+        owner = owner.base
+    half_a_file = MAX_BYTES // MAX_MAPPINGS // 2  # postings are two views of one
+    return half_a_file if isinstance(owner, np.memmap) else parts.nbytes

@@ -129,13 +129,14 @@ class Methods:
     def _at_once(self, query: pb.SearchRequest) -> bytes:
         """The reply. It is empty if the query is a costly one or must wait for a new index."""
         try:
-            (reply,) = self._live.cloud.search_many([query])
+            shard = self._live.cloud.shard(query.codebook)
+            if shard.is_costly(query) if shard else self._live.outdated:
+                return b""
+            reply = shard.search(query) if shard else STALE
         except DamagedIndexError:
             if self._live.outdated:
                 return b""
             raise
-        if not reply or (reply is STALE and self._live.outdated):
-            return b""
         self._outcomes[reply[OUTCOME_AT] - 1] += 1
         return reply
 
