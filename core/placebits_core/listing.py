@@ -83,3 +83,7 @@ class Listing:
 
     def split(self, is_query: bool) -> Self:
         return type(self)(self.table.filter(is_query=is_query))
+
+
+def has_truth(query: PhotoRecord) -> bool:
+    return bool(query.landmark) or query.lat is not None

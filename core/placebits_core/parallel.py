@@ -11,6 +11,8 @@ from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
+from threadpoolctl import threadpool_limits
+
 from placebits_core.errors import PlacebitsError
 from placebits_core.extras import require_extra
 from placebits_core.files import cache_folder
@@ -24,6 +26,7 @@ Result = TypeVar("Result")
 RUNNING, AHEAD = 3, 64
 
 _cluster: ContextVar[Workers | None] = ContextVar("cluster", default=None)
+_slight = ContextVar("slight", default=False)
 
 
 def in_parallel(
@@ -38,10 +41,22 @@ def in_parallel(
     results: Iterator[Result]
     if len(tasks) <= chunk or is_worker():  # not worth a process, or the cores are taken
         results = (work(tasks[number]) for number in numbers)
+    elif _slight.get() and not _cluster.get():
+        results = _as_a_worker_would(work, tasks)
     else:
         chunks = ([tasks[number] for number in numbers[at : at + chunk]] for at in numbers[::chunk])
         results = _in_order(_cluster.get() or Processes(), work, chunks)
     yield from with_progress(results, title, len(tasks))
+
+
+@contextmanager
+def without_workers(slight: bool) -> Iterator[None]:
+    """For work so `slight` that it ends before a new process could import its libraries."""
+    token = _slight.set(slight)
+    try:
+        yield
+    finally:
+        _slight.reset(token)
 
 
 def in_a_worker(work: Callable[[Task], Result], task: Task) -> Result:
@@ -68,6 +83,11 @@ def on_cluster(scheduler: str | None, out: Path | str) -> Iterator[None]:
             yield
         finally:
             _cluster.reset(token)
+
+
+def _as_a_worker_would(work: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
+    with threadpool_limits(1):  # more threads could add in another order
+        return iter([work(tasks[number]) for number in range(len(tasks))])
 
 
 def _in_order(

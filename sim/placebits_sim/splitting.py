@@ -10,10 +10,9 @@ import polars as pl
 
 from placebits_core.collection import read_collection
 from placebits_core.errors import PlacebitsError
-from placebits_core.listing import PhotoRecord
+from placebits_core.listing import PhotoRecord, has_truth
 from placebits_core.manifests import relative_name
 from placebits_core.tables import write_csv
-from placebits_sim.truth import has_truth
 
 
 @dataclass(frozen=True)

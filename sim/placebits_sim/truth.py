@@ -23,10 +23,6 @@ def is_generated(manifest: Path) -> bool:
     return holds(manifest.parent, "city") or bool(GeneratedCollection.named(manifest))
 
 
-def has_truth(query: PhotoRecord) -> bool:
-    return bool(query.landmark) or query.lat is not None
-
-
 def is_right(query: PhotoRecord, match: pb.Match, within_m: float = SAME_PLACE_M) -> bool:
     """The same landmark or, where either photo has none, taken close enough."""
     if query.landmark and match.landmark:

@@ -4,7 +4,8 @@ The regions, models, word weights and calibration stay as the last full build le
 the regions whose photos change are learnt again, and phones elsewhere keep their codebooks.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,8 +29,10 @@ from placebits_core.collection import list_references
 from placebits_core.errors import PlacebitsError, unknown_name
 from placebits_core.files import sole_writer
 from placebits_core.generated_collection import GeneratedCollection
+from placebits_core.parallel import without_workers
 
 FARTHEST_ADDITION_M = 5000.0  # beyond it, a photo would stretch its region's grid out of use
+FEW_PHOTOS, FEW_ADDED = 500, 50  # a change to such an index takes about a second
 
 
 @dataclass(frozen=True)
@@ -43,8 +46,7 @@ class Change:
 def add_photos(folder: Path, source: Path) -> Change:
     """A photo that is there already, by any name, takes any landmark or position given now."""
     photos = list_references(source)
-    with sole_writer(Index.open(folder).folder):
-        index = Index.open(folder)  # again, now that nobody can replace it
+    with _changing(folder, len(photos)) as index:
         manifest, store, journal = index.manifest, index.store, Journal(index.store)
         if (manifest.features == GENERATED) != bool(GeneratedCollection.named(source)):
             raise PlacebitsError("One index cannot hold both real and generated photos.")
@@ -65,8 +67,7 @@ def add_photos(folder: Path, source: Path) -> Change:
 
 def remove_photos(folder: Path, names: Sequence[str]) -> Change:
     """Each name is a photo's, as searches give it, or a landmark's."""
-    with sole_writer(Index.open(folder).folder):
-        index = Index.open(folder)
+    with _changing(folder) as index:
         labels, is_named = index.labels().table, pl.col("photo", "landmark").is_in(names)
         known = {*labels["photo"], *labels["landmark"]} - {""}
         for name in names:
@@ -78,6 +79,15 @@ def remove_photos(folder: Path, names: Sequence[str]) -> Change:
             raise PlacebitsError(f"That would leave {folder} with no photos. Delete it instead.")
         changed, relearnt = _publish(Journal(index.store), index, old, table)
         return Change(changed, len(old) - len(table), relearnt, {})
+
+
+@contextmanager
+def _changing(folder: Path, added: int = 0) -> Iterator[Index]:
+    with sole_writer(Index.open(folder).folder):
+        index = Index.open(folder)  # again, now that nobody can replace it
+        few = added <= FEW_ADDED and len(index.labels()) <= FEW_PHOTOS
+        with without_workers(few and not index.manifest.surveyed):
+            yield index
 
 
 def _refuse_distant(new: References, old: References) -> None:

@@ -13,8 +13,8 @@ from placebits_cloud.index.index import Index
 from placebits_core.collection import read_queries
 from placebits_core.errors import PlacebitsError
 from placebits_core.files import claim_folder, write_atomically
-from placebits_core.listing import PhotoRecord
-from placebits_core.parallel import in_parallel
+from placebits_core.listing import PhotoRecord, has_truth
+from placebits_core.parallel import in_parallel, without_workers
 from placebits_core.tables import write_csv
 from placebits_sim.evaluation.asking import EvaluationOptions, Outcome, ask
 from placebits_sim.evaluation.metrics import (
@@ -23,11 +23,12 @@ from placebits_sim.evaluation.metrics import (
     mean_interval,
     share_interval,
 )
-from placebits_sim.truth import has_truth, is_generated, warn_of_references
+from placebits_sim.truth import is_generated, warn_of_references
 
 FORMAT = 1
 YARDSTICKS = ("gps", "region-only")
 QUERIES_A_TASK = 8
+FEW_QUERIES = 40  # these take about as long as starting a worker
 
 log = logging.getLogger("placebits")
 
@@ -115,9 +116,9 @@ def ask_all(
     }
     work = partial(ask, index.folder.resolve(), index.version, options)
     rows: list[Outcome] = []
-    for (_, query), found in zip(
-        tasks, in_parallel(work, tasks, "Searching", QUERIES_A_TASK), strict=True
-    ):
+    with without_workers(len(tasks) <= FEW_QUERIES):
+        answers = list(in_parallel(work, tasks, "Searching", QUERIES_A_TASK))
+    for (_, query), found in zip(tasks, answers, strict=True):
         if isinstance(found, str):
             skipped[query.name] = found
         else:

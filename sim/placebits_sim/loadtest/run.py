@@ -22,7 +22,6 @@ from placebits_sim.loadtest.live import live_figures
 from placebits_sim.loadtest.messages import Mode, Setup
 from placebits_sim.loadtest.options import DEFAULT_DOWNLOADS, LoadOptions
 from placebits_sim.loadtest.profile import measure_profile
-from placebits_sim.loadtest.replay import read_replay
 from placebits_sim.loadtest.results import LoadTest, Trial
 from placebits_sim.loadtest.schedule import Schedule
 from placebits_sim.loadtest.thresholds import breaches_of
@@ -41,7 +40,11 @@ def run_load_test(
     cloud's profile, cloud.yaml. Ctrl-C during the load ends it and returns what there is."""
     endpoint = Endpoint(cloud) if isinstance(cloud, str) else cloud
     queries = read_queries(Path(photos))
-    replay = read_replay(queries, options) if options.replay else None
+    replay = None
+    if options.replay:  # the simulator takes a third of a second to import
+        from placebits_sim.loadtest.replay import read_replay
+
+        replay = read_replay(queries, options)
     if out:
         claim_folder(out, "load test")
     if options.downloads is None:

@@ -11,7 +11,7 @@ from google.protobuf.message import DecodeError
 
 from placebits_core.errors import PlacebitsError, UnreadablePhotoError
 from placebits_core.geography import Fix
-from placebits_core.listing import PhotoRecord
+from placebits_core.listing import PhotoRecord, has_truth
 from placebits_core.progress import with_progress
 from placebits_core.stages import Stage
 from placebits_edge.client import Client
@@ -20,7 +20,7 @@ from placebits_proto import services_pb2 as pb
 from placebits_sim.evaluation.asking import DRAWS, EvaluationOptions, noisy_fixes
 from placebits_sim.loadtest.messages import Encoded
 from placebits_sim.loadtest.results import Pool
-from placebits_sim.truth import has_truth, is_right
+from placebits_sim.truth import is_right
 
 MAX_REPEAT_BYTES = 500_000  # of payloads, past which no photo is sent with a further fix
 

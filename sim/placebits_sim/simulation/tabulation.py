@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 
 from placebits_core.arrays import Floats
+from placebits_core.listing import has_truth
 from placebits_sim.mobility.agenda import MOVE
 from placebits_sim.scenario import Fleet
 from placebits_sim.simulation.cohorts import Cohort, steady_watts
 from placebits_sim.simulation.logbook import COMPLETED, CUT_SHORT, FAILED, NOT_BEGUN
 from placebits_sim.simulation.results import FAILURES, QUERY_PARTS, STAGES, STATUSES, TABLES, Names
 from placebits_sim.simulation.world import World
-from placebits_sim.truth import has_truth
 
 ENERGY_SAMPLES = 61
 FEWEST_ENERGY_SAMPLES, ENERGY_ROWS = 13, 250_000  # a larger fleet is sampled less often
