@@ -71,6 +71,9 @@ class Inputs:
         """A source and manifest that has words and vectors, but no pixels."""
         return Path(f"generated:{photos}")
 
+    def generated_queries(self, photos: int) -> list[PhotoRecord]:
+        return read_queries(self.generated(photos))
+
     def generated_index(self, photos: int) -> Path:
         return _built(self.generated(photos), self.folder / f"generated-{photos}.index")
 

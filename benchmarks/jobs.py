@@ -38,7 +38,7 @@ class Job:
 
 def jobs(inputs: Inputs, cloud: servers.Server) -> Iterator[Job]:
     yield Job(["--help"], "", "typer")
-    yield Job(["scenarios"], "", "typer, pydantic, yaml")
+    yield Job(["scenarios"], "", "typer, pydantic.main, yaml")
     yield from _looking(inputs, cloud)
     yield from _learning(inputs)
     yield from _changing(inputs)
@@ -81,7 +81,7 @@ def _learning(inputs: Inputs) -> Iterator[Job]:
         inputs.forget,
     )
     large = inputs.generated_index(LARGE), inputs.generated(LARGE)
-    size = f"{len(read_queries(large[1])):,} queries of {LARGE:,} photos"
+    size = f"{len(inputs.generated_queries(LARGE)):,} queries of {LARGE:,} photos"
     yield Job(["evaluate", *large], size, "numpy, polars", partial(placebits.evaluate, *large))
     split = inputs.manifest, inputs.out / "split.csv"
     call = partial(placebits.split, *split)
@@ -94,9 +94,9 @@ def _changing(inputs: Inputs) -> Iterator[Job]:
     more = [(str(q.path), landmark, q.lat, q.lon) for q in inputs.queries if q.landmark == landmark]
     pl.DataFrame(more, ["path", "landmark", "lat", "lon"], orient="row").write_csv(source)
 
-    def copy() -> None:
-        shutil.rmtree(index, ignore_errors=True)
-        shutil.copytree(inputs.index, index)
+    def copy(original: Path = inputs.index) -> None:
+        inputs.clear()
+        shutil.copytree(original, index)
 
     def rebuild() -> None:
         placebits.build(inputs.manifest, index, codecs=CODECS, seed=1)
@@ -105,6 +105,13 @@ def _changing(inputs: Inputs) -> Iterator[Job]:
     for verb, what in {"add": source, "remove": landmark}.items():
         call = partial(getattr(placebits, verb), index, what)
         yield Job([verb, index, what], "a landmark", "numpy", call, "a rebuild", rebuild, copy)
+    yield Job(
+        ["remove", index, landmark := inputs.generated_queries(LARGE)[0].landmark],
+        f"a landmark of {LARGE:,} photos",
+        "numpy, polars",
+        partial(placebits.remove, index, landmark),
+        prepare=partial(copy, inputs.generated_index(LARGE)),
+    )
 
 
 def _simulating(inputs: Inputs) -> Iterator[Job]:

@@ -10,7 +10,6 @@ from benchmarks.rows import Row, duration
 from benchmarks.servers import BATCH, CLOUD, EDGE, Rpc, Server
 from benchmarks.timing import side_by_side
 from placebits_cloud.index.index import Index
-from placebits_core.collection import read_queries
 from placebits_core.listing import PhotoRecord
 from placebits_proto import services_pb2 as pb
 
@@ -23,7 +22,7 @@ def rows(inputs: Inputs) -> Iterator[Row]:
         with servers.edge(cloud) as edge:
             yield from _edge_rows(edge, inputs.queries[0].path, "a query photo")
             yield from _edge_rows(edge, inputs.camera_photo, "12 megapixels")
-    large, queries = inputs.generated_index(LARGE), read_queries(inputs.generated(LARGE))
+    large, queries = inputs.generated_index(LARGE), inputs.generated_queries(LARGE)
     with servers.cloud(large) as cloud:
         yield from _cloud_rows(cloud, large, queries, f"{LARGE:,} photos")
 
