@@ -140,6 +140,7 @@ def _frames(scratch: Path) -> Target:
 
 def _file(read: Callable[[Path], object], name: str, seeds: list[bytes], scratch: Path) -> Target:
     def run(data: bytes) -> None:
+        (scratch / name).unlink(missing_ok=True)  # overwriting a file makes ext4 wait for the disk
         (scratch / name).write_bytes(data)
         read(scratch / name)
 
