@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 
 import placebits
@@ -108,7 +109,9 @@ def quantising(index: Index, queries: Sequence[PhotoRecord]) -> Row:
 
 def after_sift(index: Index, queries: Sequence[PhotoRecord]) -> Iterator[Row]:
     """From local features to a query's bytes, beside finding those features in grey pixels."""
-    extract = partial(extract_features, settings=index.vocabulary.features)
+    settings = index.vocabulary.features
+    extract = partial(extract_features, settings=settings)
+    opencv = cv2.SIFT.create(settings.max_features, contrastThreshold=settings.contrast_threshold)
     greys = [Description(photo.path).grey() for photo in queries]
     fixes = [None if photo.lat is None else Fix(photo.lat, photo.lon) for photo in queries]
     taken = list(zip(map(extract, greys), fixes, strict=True))
@@ -117,8 +120,10 @@ def after_sift(index: Index, queries: Sequence[PhotoRecord]) -> Iterator[Row]:
         for features, fix in taken:
             sender.send(sender.phone.identify(Extracted(features), fix))
 
+    sifts = each(extract, greys), each(partial(opencv.detectAndCompute, mask=None), greys)
     works = (partial(encode, Sender(index, codec)) for codec in BUDGETED)
-    sift_s, *times_s = side_by_side(each(extract, greys), *works)
+    our_s, opencv_s, *times_s = (time_s / len(taken) for time_s in side_by_side(*sifts, *works))
+    yield Row("SIFT", our_s, "OpenCV's SIFT", opencv_s)
     for codec, time_s in zip(BUDGETED, times_s, strict=True):
-        ours_s, note = time_s / len(taken), f"adds {time_s / sift_s:.1%}"
-        yield Row(f"All after SIFT, `{codec}`", ours_s, "Our SIFT", sift_s / len(taken), note)
+        note = f"adds {time_s / opencv_s:.1%} to it, and {time_s / our_s:.1%} to ours"
+        yield Row(f"All after SIFT, `{codec}`", time_s, "OpenCV's SIFT", opencv_s, note)

@@ -4,11 +4,12 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
+from typing import Any
 
 import cv2
 import numpy as np
 from numba import uintp
-from numba.np.unsafe.ndarray import to_fixed_tuple
+from numba.np.unsafe import ndarray
 
 from placebits_core.arrays import Bytes, Floats, Ints
 from placebits_core.jit import jit
@@ -18,6 +19,8 @@ BASE_SIGMA = 1.6  # an octave's first blur, in its own pixels
 SIGMAS = BASE_SIGMA * 2 ** (np.arange(LAYERS + 3) / LAYERS)
 CAMERA_SIGMA = 0.5
 TAPS_A_PASS = 8
+
+to_fixed_tuple: Any = ndarray.to_fixed_tuple  # its type hints are those of its code generator
 
 
 @dataclass(frozen=True, eq=False)

@@ -31,17 +31,16 @@ def sift(space: ScaleSpace, keypoints: Floats) -> Floats:
     """For each row of x, y and diameter, the gradients in every cell and direction."""
     sums = np.empty((len(keypoints), CELLS, CELLS, DIRECTIONS), np.float32)
     for image, pixel_px, rows in space.layers_of(keypoints):
-        by_column = np.zeros((len(rows), SPILLING, STRIP), np.float32)
-        _describe(image, keypoints[rows] / pixel_px, by_column)
-        sums[rows] = by_column.reshape(-1, SPILLING, SPILLING, DIRECTIONS)[:, 1:-1, 1:-1].swapaxes(
-            1, 2
-        )
+        by_column = np.zeros((len(rows), SPILLING, SPILLING, DIRECTIONS), np.float32)
+        _describe(image, keypoints[rows] / pixel_px, by_column.reshape(-1, SPILLING, STRIP))
+        sums[rows] = by_column[:, 1:-1, 1:-1].swapaxes(1, 2)
     shares = unit(np.minimum(unit(sums.reshape(len(keypoints), -1)), LARGEST_SHARE))
     return np.rint(shares * STEPS)
 
 
 @jit(nogil=True, fastmath=True)
 def _describe(image: Floats, keypoints: Floats, sums: Floats) -> None:
+    """Add to each keypoint's strips, one for each column of cells."""
     height, width = image.shape
     shares, bins = np.empty((2, MAX_SIDE_PX**2), np.float32), np.empty(MAX_SIDE_PX**2, np.uint32)
     cells, weights = np.empty(MAX_SIDE_PX, np.uintp), np.empty((MAX_SIDE_PX, 2), np.float32)
@@ -83,9 +82,9 @@ def _gradients(
     """Leaves each pixel's shares of two directions in `dx` and `dy`, and the first in `bins`."""
     for y in range(down):
         for x in range(across):
-            row, column, pixel = uintp(top + y), uintp(left + x), uintp(y * across + x)
-            dx[pixel] = image[row, uintp(left + x + 1)] - image[row, uintp(left + x - 1)]
-            dy[pixel] = image[uintp(top + y - 1), column] - image[uintp(top + y + 1), column]
+            row, column, at = uintp(top + y), uintp(left + x), uintp(y * across + x)
+            dx[at] = image[row, uintp(left + x + 1)] - image[row, uintp(left + x - 1)]
+            dy[at] = image[uintp(top + y - 1), column] - image[uintp(top + y + 1), column]
     first, third, fifth, seventh = ARCTANGENT
     for pixel in range(across * down):  # one long loop, for a row is too short to vectorise well
         u, v = dx[pixel], dy[pixel]
