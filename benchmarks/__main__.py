@@ -6,12 +6,17 @@ import platform
 import re
 import sys
 import time
+import traceback
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 from benchmarks.rows import Row, line, table
 from placebits_core.workers import ONE_THREAD
+
+if TYPE_CHECKING:
+    from benchmarks.inputs import Inputs
 
 PARTS = ("phone", "search", "services", "loadtester", "simulator", "commands", "traces")
 
@@ -43,26 +48,38 @@ def paste(page: Path, part: str, figures: str) -> None:
     page.write_text(f"{before}{start}{figures}\n{end}{rest.split(end)[1]}")
 
 
-def run(given: argparse.Namespace, folder: Path) -> None:
+def report(part: str, inputs: "Inputs", page: Path | None) -> None:
+    module, started_s = import_module(f"benchmarks.{part}"), time.monotonic()
+    rows: list[Row] = []
+    for row in module.rows(inputs):
+        rows.append(row)
+        print(line(row.cells()), file=sys.stderr)
+    print(f"{part} took {time.monotonic() - started_s:.0f} s", file=sys.stderr)
+    figures = f"{table(rows)}\n\n{conditions(inputs.given)}"
+    print(f"## {module.__doc__.splitlines()[0].rstrip('.')}\n\n{figures}\n", flush=True)
+    if page:
+        paste(page, part, figures)
+
+
+def run(given: argparse.Namespace, folder: Path) -> list[str]:
+    """The parts that failed. One of them does not cost the others their turn."""
     # Libraries read these as they load. Their idle threads would spin, and count as work.
     os.environ.update(ONE_THREAD, PLACEBITS_CACHE=str(folder / "cache"))
     from benchmarks.inputs import Inputs
 
-    inputs = Inputs(folder, given.manifest and given.manifest.resolve())
+    folder.mkdir(parents=True, exist_ok=True)
+    inputs, failed = Inputs(folder, given.manifest and given.manifest.resolve()), []
     for part in given.parts or PARTS:
-        module, started_s = import_module(f"benchmarks.{part}"), time.monotonic()
-        rows: list[Row] = []
-        for row in module.rows(inputs):
-            rows.append(row)
-            print(line(row.cells()), file=sys.stderr)
-        print(f"{part} took {time.monotonic() - started_s:.0f} s", file=sys.stderr)
-        figures = f"{table(rows)}\n\n{conditions(inputs.given)}"
-        print(f"## {module.__doc__.splitlines()[0].rstrip('.')}\n\n{figures}\n", flush=True)
-        if given.into:
-            paste(given.into, part, figures)
+        try:
+            report(part, inputs, given.into)
+        except Exception:
+            traceback.print_exc()
+            failed.append(part)
+    return failed
 
 
 if __name__ == "__main__":
     chosen = arguments()
     with TemporaryDirectory() as scratch:
-        run(chosen, (chosen.work or Path(scratch)).resolve())
+        if unfinished := run(chosen, (chosen.work or Path(scratch)).resolve()):
+            sys.exit(f"These parts failed: {', '.join(unfinished)}.")

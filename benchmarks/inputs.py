@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 import placebits
+from placebits_cloud.index.manifest import MANIFEST
 from placebits_core.collection import read_queries
 from placebits_core.files import cache_folder
 from placebits_core.listing import PhotoRecord
@@ -80,6 +81,6 @@ class Inputs:
 
 @cache
 def _built(source: Path, out: Path) -> Path:
-    if not out.exists():
+    if not (out / MANIFEST).exists():
         placebits.build(source, out, codecs=CODECS)
     return out

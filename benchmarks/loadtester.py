@@ -50,8 +50,7 @@ def rows(inputs: Inputs) -> Iterator[Row]:
                     1 / theirs.calls_per_cpu_s,
                     f"{ours.achieved_qps:,.0f} and {theirs.calls_per_s:,.0f} calls a second",
                 )
-        for mode in (Mode.UNARY, Mode.BATCH):
-            yield _overload(cloud, inputs.manifest, mode, servers.searching(mode, queries))
+        yield _overload(cloud, inputs.manifest, servers.searching(Mode.UNARY, queries))
 
 
 def _locust(cloud: Server, rpc: Rpc, users: int) -> Pace:
@@ -61,29 +60,26 @@ def _locust(cloud: Server, rpc: Rpc, users: int) -> Pace:
     return Pace(*json.loads(printed))
 
 
-def _overload(cloud: Server, manifest: Path, mode: Mode, rpc: Rpc) -> Row:
+def _overload(cloud: Server, manifest: Path, search: Rpc) -> Row:
     """A worker's capacity is what it answers in a CPU-second when callers wait their turn."""
-    batch = servers.BATCH if mode == Mode.BATCH else 1
 
-    def answer_s(rate_qps: float, duration_s: float) -> tuple[float, Figures]:
-        options = replace(
-            STEADY, mode=mode, batch_size=batch, rate_qps=rate_qps, duration_s=duration_s
-        )
-        before_s = cloud.cpu_s()
+    def answer_s(rate_qps: float) -> tuple[float, Figures]:
+        options, before_s = replace(STEADY, rate_qps=rate_qps, duration_s=OVERLOAD_S), cloud.cpu_s()
         figures = run_load_test(cloud.address, manifest, options).figures
         return (cloud.cpu_s() - before_s) / figures.ok, figures
 
     def megabytes() -> float:
         return psutil.Process(cloud.pids[-1]).memory_info().rss / 1e6
 
-    capacity_qps = batch / rpc.round(cloud)[0]
-    (level_s, level), before_mb = answer_s(capacity_qps, OVERLOAD_S), megabytes()
-    flooded_s, flooded = answer_s(OVERLOAD * capacity_qps, OVERLOAD_S)
+    capacity_qps = 1 / search.round(cloud)[0]
+    (level_s, level), before_mb = answer_s(capacity_qps), megabytes()
+    flooded_s, flooded = answer_s(OVERLOAD * capacity_qps)
     return Row(
-        f"The cloud's {mode} answer at {OVERLOAD} times its capacity",
+        f"The cloud's answer at {OVERLOAD} times its capacity",
         flooded_s,
         "At its capacity",
         level_s,
         f"{flooded.achieved_qps:,.0f} and {level.achieved_qps:,.0f} answers a second; "
-        f"the worker went from {before_mb:.0f} to {megabytes():.0f} MB",
+        f"the worker went from {before_mb:.0f} to {megabytes():.0f} MB"
+        + ("; the tester was at its limit" if flooded.tester.bottleneck else ""),
     )
