@@ -20,7 +20,7 @@ from placebits_cloud.search.answering import DESK, Judge, Scratch, answer_scores
 from placebits_cloud.search.postings import Postings, count_votes, pack_postings
 from placebits_cloud.search.shard import Shard
 from placebits_core.arrays import Floats, Ints, unit
-from placebits_core.compiled import compiled, specialised
+from placebits_core.compiled import compiled, int64, specialised
 from placebits_core.position_grid import NO_GRID, Grades, read_position
 from placebits_proto import services_pb2 as pb
 
@@ -126,7 +126,7 @@ def _answer(
     ends: Ints,
 ) -> int:
     """What Faiss did not return is taken to be as alike as the last that it did."""
-    scores, top = scratch.scores[: judge.spots.columns.shape[1]], np.int64(TOP)
+    scores, top = scratch.scores[: judge.spots.columns.shape[1]], int64(TOP)
     for row in range(len(ids)):
         last = ids.shape[1] - 1
         while last and ids[row, last] < 0:

@@ -10,6 +10,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast
 
+import numpy as np
 from numba import typeof
 from numba.extending import is_jitted
 
@@ -28,6 +29,9 @@ OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
 }
 
+# A plain 64-bit integer. numba would compile a callee again for a literal or an unsigned one.
+int64 = cast(Callable[[Any], int], np.int64)
+
 
 def compiled(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """numba's njit, with a cache that lapses when a function imported from another file changes.
@@ -41,6 +45,15 @@ def compiled(function: Callable[Arguments, Result]) -> Callable[Arguments, Resul
     return jit(**OPTIONS)(function)
 
 
+def inlined(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """For a step with one caller, in its file. Compiled apart, all below it is optimised twice."""
+    return jit(inline="always", **OPTIONS)(function)
+
+
+def type_of(value: object) -> Any:
+    return cast(Any, typeof)(value)
+
+
 def specialised(
     function: Callable[Arguments, Result], *examples: object
 ) -> Callable[Arguments, Result]:
@@ -48,5 +61,5 @@ def specialised(
 
     Working out the types of a few tuples of arrays takes numba as long as a search does.
     """
-    entry: Callable[Arguments, Result] = cast(Any, function).compile(tuple(map(typeof, examples)))
-    return entry
+    signature = tuple(map(type_of, examples))
+    return cast(Callable[Arguments, Result], cast(Any, function).compile(signature))

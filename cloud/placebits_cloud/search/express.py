@@ -10,16 +10,16 @@ from struct import Struct
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import typeof
 
 from placebits_cloud.search.answering import DESK, Judge, Scratch, answer_scores
-from placebits_cloud.search.pinning import LINE_BYTES, PIN_BYTES, pin, pinned, prefetch
+from placebits_cloud.search.pinning import PIN_BYTES, pin, pinned
 from placebits_cloud.search.postings import Postings, count_votes
 from placebits_cloud.search.weighing import PRIOR_WITHOUT_FIX
 from placebits_core.arrays import Bytes, Ints
 from placebits_core.codebooks.projection import EntryFormat, read_entries
-from placebits_core.compiled import compiled, specialised
+from placebits_core.compiled import compiled, inlined, int64, specialised, type_of
 from placebits_core.position_grid import Grades, read_position
+from placebits_core.prefetch import LINE_BYTES, prefetch_address
 
 MAX_PAYLOAD_BYTES = 54
 # A region's address, how many matches are wanted, and the payload after a byte of its length.
@@ -45,7 +45,7 @@ class Express:
     def admit(self, region: Region, place: Bytes) -> int:
         """The address for its tickets, which holds for as long as the caller keeps both."""
         if self._answer is None:
-            kind = typeof(region)
+            kind = type_of(region)
             rest = NO_TICKET, DESK.scratch, DESK.replies, DESK.ends
             self._answer = partial(specialised(_answer_tickets, kind, *rest), kind)
         return pin(region, place)
@@ -74,21 +74,21 @@ def _answer_tickets(
     """Write the replies end to end, and where each ends from `ends[1]` on. Returns the last.
 
     The next regions are fetched from memory while this one is weighed."""
-    end = 0
+    end = int64(0)
     for start in range(0, len(tickets), TICKET_BYTES):
         address, following = _address(tickets, start), _address(tickets, start + TICKET_BYTES)
-        _fetch(_address(tickets, start + 2 * TICKET_BYTES), PIN_BYTES)
+        _fetch(_address(tickets, start + 2 * TICKET_BYTES), int64(PIN_BYTES))
         if following:
             _fetch_region(pinned(kind, following))
         if address:
             payload = tickets[start + PAYLOAD_AT : start + PAYLOAD_AT + tickets[start + LENGTH_AT]]
-            top = np.int64(tickets[start + TOP_AT])
+            top = int64(tickets[start + TOP_AT])
             end = _answer(payload, top, pinned(kind, address), scratch, replies, end)
         ends[start // TICKET_BYTES + 1] = end
     return end
 
 
-@compiled
+@inlined
 def _answer(
     payload: bytes, top: int, region: Region, scratch: Scratch, replies: bytearray, end: int
 ) -> int:
@@ -110,23 +110,23 @@ def _answer(
 @compiled
 def _address(tickets: bytes, start: int) -> int:
     """0 past the last ticket, as in NO_TICKET."""
-    address = 0
+    address = int64(0)
     for place in range(TOP_AT if start < len(tickets) else 0):
         address |= tickets[start + place] << 8 * place
     return address
 
 
-@compiled
+@inlined
 def _fetch_region(region: Region) -> None:
     spots = region.judge.spots
-    _fetch(np.int64(region.grades.ctypes.data), region.grades.nbytes)
-    _fetch(np.int64(region.entry.first_levels.ctypes.data), region.entry.first_levels.nbytes)
-    _fetch(np.int64(region.postings.starts.ctypes.data), region.postings.starts.nbytes)
-    _fetch(np.int64(spots.runs.ctypes.data), spots.runs.nbytes)
-    _fetch(np.int64(spots.columns.ctypes.data), spots.columns[:PRIOR_WITHOUT_FIX].nbytes)
+    _fetch(int64(region.grades.ctypes.data), region.grades.nbytes)
+    _fetch(int64(region.entry.first_levels.ctypes.data), region.entry.first_levels.nbytes)
+    _fetch(int64(region.postings.starts.ctypes.data), region.postings.starts.nbytes)
+    _fetch(int64(spots.runs.ctypes.data), spots.runs.nbytes)
+    _fetch(int64(spots.columns.ctypes.data), spots.columns[:PRIOR_WITHOUT_FIX].nbytes)
 
 
 @compiled
 def _fetch(address: int, size: int) -> None:
     for offset in range(0, min(size, MAX_FETCHED_BYTES), LINE_BYTES):
-        prefetch(address + offset)
+        prefetch_address(address + offset)

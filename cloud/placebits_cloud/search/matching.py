@@ -13,7 +13,7 @@ from numpy import float32
 from placebits_cloud.index.references import SAME_PLACE_M
 from placebits_cloud.search.weighing import UNPLACED_M, RuleValues, Spots, Where, X, Y, exp, weigh
 from placebits_core.arrays import Floats, Ints
-from placebits_core.compiled import compiled
+from placebits_core.compiled import compiled, int64
 from placebits_core.limits import MAX_TOP
 
 SHORTLIST = 32  # of unlabelled references, between which overlaps are worked out
@@ -57,7 +57,7 @@ def best_matches(
         landmark = runs[run, 0]
         summed, best = right[landmark], shown[landmark]
         for row in range(runs[run, 1], runs[run, 2]):
-            summed, best = summed + odds[row], max(best, _key(odds[row], np.int64(row)))
+            summed, best = summed + odds[row], max(best, _key(odds[row], int64(row)))
         right[landmark], shown[landmark] = summed, best
     for number in range(len(unlabelled)):
         right[landmarks + number] = odds[unlabelled[number]]
@@ -81,7 +81,7 @@ def _credit_neighbours(spots: Spots, where: Where, spread_m: float, tally: Tally
     softness_m = 0.6 * spread_m * math.sqrt(1 - pull) + 1  # a logistic this wide is about Gaussian
     for place in range(len(cameras)):
         cameras[place] = 0
-    for rank in range(_largest(right, landmarks + len(unlabelled), np.int64(SHORTLIST), likely)):
+    for rank in range(_largest(right, landmarks + len(unlabelled), int64(SHORTLIST), likely)):
         candidate = likely[rank]
         if candidate >= landmarks and columns[X, unlabelled[candidate - landmarks]] != UNPLACED_M:
             row = unlabelled[candidate - landmarks]

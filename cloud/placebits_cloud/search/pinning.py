@@ -4,17 +4,18 @@ numba reads every array's Python object at every call. Among a thousand regions 
 the processor's cache, and fetching them takes longer than the search.
 """
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
+from numba import extending, types
 
 from placebits_core.arrays import Bytes
 from placebits_core.compiled import compiled
 
 PIN_BYTES = 768
-LINE_BYTES = 64  # what a processor fetches at a time
+
+# Such a function is given numba's types, and writes the code that its callers run on values.
+intrinsic = cast(Callable[[Callable[..., Any]], Callable[..., Any]], extending.intrinsic)
 
 
 @compiled
@@ -47,17 +48,3 @@ def pinned(typing: Any, kind: Any, address: Any) -> Any:
         )
 
     return kind.instance_type(kind, address), generate
-
-
-@intrinsic
-def prefetch(typing: Any, address: Any) -> Any:
-    """Start to fetch from memory, without waiting. Any address is harmless."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
-        shape = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
-        fetch = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=shape)
-        reading, into_level_2, data = map(number, (0, 2, 1))
-        builder.call(fetch, [builder.inttoptr(arguments[0], pointer), reading, into_level_2, data])
-
-    return types.void(address), generate

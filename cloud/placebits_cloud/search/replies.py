@@ -11,9 +11,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from placebits_cloud.index.references import References
-from placebits_cloud.search.pinning import prefetch
 from placebits_core.arrays import Bytes, Floats, Ints
-from placebits_core.compiled import compiled
+from placebits_core.compiled import compiled, int64
+from placebits_core.prefetch import prefetch_address
 from placebits_proto import services_pb2 as pb
 
 
@@ -79,8 +79,8 @@ def write_reply(
     """Write it from `end` on, and return its own end."""
     data, starts, _ = forms
     for row in rows:  # wait for memory once, and not once a match
-        prefetch(np.int64(data.ctypes.data) + starts[row])
-        prefetch(np.int64(data.ctypes.data) + starts[row + 1] - 1)
+        prefetch_address(int64(data.ctypes.data) + starts[row])
+        prefetch_address(int64(data.ctypes.data) + starts[row + 1] - 1)
     reply[end], reply[end + OUTCOME_AT] = OUTCOME_TAG, outcome
     end += OUTCOME_AT + 1
     for rank in range(len(rows)):

@@ -52,9 +52,12 @@ class Shard:
         self._address = 0
         coder, grid = self.codebook.coder, self.codebook.grid
         if isinstance(coder, Projection):
-            formats = map(shelf.gathered, (grid.table if grid else NO_GRID, coder.format))
+            grades = shelf.gathered(grid.table if grid else NO_GRID)
             place = shelf.gathered(np.empty(PIN_BYTES, np.uint8))
-            self._pinned = Region(*formats, self.postings, self.judge), place
+            self._pinned = (
+                Region(grades, shelf.gathered(coder.format), self.postings, self.judge),
+                place,
+            )
             self._address = EXPRESS.admit(*self._pinned)
 
     @cached_property

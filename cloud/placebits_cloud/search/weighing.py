@@ -70,7 +70,8 @@ def posterior(scores: Floats, spots: Spots, where: Where, rule: RuleValues) -> F
     """The chance of each reference, and after them the chance of none."""
     odds = np.empty(len(scores) + 1, float32)
     total = weigh(scores, spots, where, rule, odds)
-    return odds.astype(float) / total
+    chances: Floats = odds.astype(float) / total
+    return chances
 
 
 @compiled
@@ -135,4 +136,4 @@ def exp(power: float32, lift: int) -> float32:
     series = float32(1 / 24) + rest * (float32(1 / 120) + rest * float32(1 / 720))
     series = float32(1 / 2) + rest * (float32(1 / 6) + rest * series)
     scale: float32 = np.int32(np.int32(whole) + lift + 127 << 23).view(float32)  # 2 ** whole + lift
-    return (float32(1) + rest * (float32(1) + rest * series)) * scale
+    return float32(scale * (float32(1) + rest * (float32(1) + rest * series)))

@@ -30,7 +30,7 @@ from placebits_core.rpc.worker import Handlers
 from placebits_proto import services_pb2 as pb
 
 MAX_BATCH = 4096
-QUERIES_BETWEEN_PAUSES = 64
+QUERIES_BETWEEN_PAUSES = 128
 FIELD_HEAD_BYTES = 5  # at most
 
 
