@@ -19,7 +19,7 @@ def jit(**options: Any) -> Callable[[Function], Function]:
     def decorate(function: Function) -> Function:
         dispatcher = njit(**options)(function)
         with suppress(RuntimeError):  # there is nowhere to keep it
-            dispatcher._cache = _ForgivingCache(function)
+            dispatcher._cache = _ForgivingCache(function)  # type: ignore[no-untyped-call]
         return cast(Function, dispatcher)
 
     return decorate
@@ -28,16 +28,16 @@ def jit(**options: Any) -> Callable[[Function], Function]:
 class _ForgivingCache(FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
-            return super().load_overload(sig, target_context)
+            return super().load_overload(sig, target_context)  # type: ignore[no-untyped-call]
         except Exception:  # a damaged pickle can raise anything
             return self._forget()
 
     def save_overload(self, sig: Any, data: Any) -> None:
         try:
-            super().save_overload(sig, data)
+            super().save_overload(sig, data)  # type: ignore[no-untyped-call]
         except Exception:
             self._forget()  # or its index might name an older release's code
 
     def _forget(self) -> None:
         with suppress(OSError):
-            self.flush()
+            self.flush()  # type: ignore[no-untyped-call]

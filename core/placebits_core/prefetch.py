@@ -7,6 +7,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+LINE_BYTES = 64  # what a processor fetches at a time
 FOR_READING, IN_EVERY_CACHE, AS_DATA = 0, 3, 1  # the arguments of llvm.prefetch
 
 
@@ -20,4 +21,4 @@ def _prefetch(typing: Any, address: Any) -> Any:
     return types.void(types.int64), generate
 
 
-prefetch: Callable[[int], None] = cast(Any, intrinsic(_prefetch))  # for compiled code only
+prefetch_address: Callable[[int], None] = cast(Any, intrinsic(_prefetch))  # in compiled code only

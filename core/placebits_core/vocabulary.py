@@ -13,7 +13,7 @@ from placebits_core.arrays import Bytes, Floats, Ints, frozen
 from placebits_core.description import Description, Model
 from placebits_core.features import DESCRIPTOR_BYTES, FeatureSettings
 from placebits_core.jit import jit
-from placebits_core.prefetch import prefetch
+from placebits_core.prefetch import LINE_BYTES, prefetch_address
 from placebits_core.stages import Stage
 from placebits_proto import codebook_pb2 as pb
 
@@ -158,8 +158,9 @@ def _descend(descriptors: Bytes, centres: Bytes, first_child: Ints, paths: int) 
             count = 0
             for path in range(paths):
                 for child in range(*_children(followed[row + 1, path], first_child)):
-                    prefetch(centres, child, DESCRIPTOR_BYTES // 2 - 1)
-                    prefetch(centres, child, DESCRIPTOR_BYTES - 1)
+                    last_byte = centres.ctypes.data + (child + 1) * DESCRIPTOR_BYTES - 1
+                    prefetch_address(last_byte - LINE_BYTES)
+                    prefetch_address(last_byte)
                 for child in range(*_children(followed[row, path], first_child)):
                     keys[count] = squared_distance(descriptors, row, centres, child) << 32 | child
                     count += 1
