@@ -82,7 +82,10 @@ def killing_a_worker(scheduler, job, has_begun):
 
 
 def is_alive(process):
-    return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def test_an_index_is_the_local_one_even_if_a_worker_is_killed(scheduler, city, tmp_path):

@@ -106,7 +106,8 @@ class _Inputs:
         if key not in self._cities:
             setting = Setting.open(scenario)
             contents = [index.version for index in setting.indexes], setting.photos
-            stamp = _stamp([photo.path for photo in setting.photos])
+            # A photo of a generated collection is only a name.
+            stamp = _stamp([photo.path for photo in setting.photos if photo.path.is_file()])
             self._cities[key] = setting, name_of(repr((contents, stamp)).encode())
         return self._cities[key]
 
