@@ -6,7 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from placebits_core.arrays import Floats, Ints, frozen
-from placebits_core.compiled import compiled
+from placebits_core.compiled import compiled, int64
+from placebits_core.prefetch import prefetch_address
 
 
 def pack_postings(weights: sparse.sparray | Floats) -> Ints:
@@ -41,6 +42,10 @@ def visual_scores(postings: Postings, ids: Ints, weights: Floats, references: in
 @compiled
 def count_votes(postings: Postings, ids: Ints, weights: Floats, scores: Floats) -> None:
     starts, rows, votes = postings
+    for term in ids:  # wait for memory once, and not once a term
+        if term < len(starts):
+            prefetch_address(int64(rows.ctypes.data) + rows.itemsize * starts[term])
+            prefetch_address(int64(votes.ctypes.data) + votes.itemsize * starts[term])
     for row in range(len(scores)):
         scores[row] = 0
     for number in range(len(ids)):
