@@ -228,6 +228,8 @@ REFUSALS = {
     "damaged at line 2": '{"type":\n}',
     "line 4: expected 'latitude longitude": SAMPLES["cab"] + "\n37.7 -122.4",
     "line 3: the time 'soon'": SAMPLES["csv"].replace(WALK[1][1], "soon"),
+    "past any date": SAMPLES["cab"].replace(str(START_S), "1e99"),
+    "line 2: expected 'unix_seconds": SAMPLES["norway"].replace("10000", "1e308"),
     "if 'Zeit' holds the times": SAMPLES["csv"].replace("timestamp", "Zeit"),
     "If 'rider_id' tells movers apart": "rider_id,t,lat,lon\na,0,1,1\nb,0,1,1.001\n",
 }

@@ -8,7 +8,7 @@ import numpy as np
 from placebits_core.arrays import Bools, Floats
 from placebits_core.coordinates import impossible, why_impossible
 from placebits_core.geography import points_of
-from placebits_sim.traces.times import EARLIEST_DATE_S
+from placebits_sim.traces.times import EARLIEST_DATE_S, LATEST_DATE_S
 from placebits_sim.traces.trace import Recording, Trace, TraceError
 
 LONGEST_PAUSE_S = 1200.0
@@ -25,6 +25,11 @@ def clean(recording: Recording, speed_m_per_s: float, longest_pause_s: float) ->
     """The recording's trace: none if it has no fix, several if it resumes far from a pause."""
     time_s, lat, lon = recording.time_s, recording.lat, recording.lon
     known_s = time_s[np.isfinite(time_s)]
+    if (farthest_s := np.abs(known_s).max(initial=0)) > LATEST_DATE_S:
+        raise TraceError(
+            f"{_about(recording.name)}a time of {farthest_s:g} seconds is past any date. "
+            "Mend or delete that point."
+        )
     if len(known_s) and known_s[0] > known_s[-1] and np.all(np.diff(known_s) <= 0):
         time_s, lat, lon = time_s[::-1], lat[::-1], lon[::-1]
     has_fix = _has_fix(lat, lon, recording.name)

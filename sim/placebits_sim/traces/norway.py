@@ -8,6 +8,7 @@ import numpy as np
 
 from placebits_core.arrays import Floats
 from placebits_sim.traces.columns import read_columns
+from placebits_sim.traces.times import LATEST_DATE_S
 from placebits_sim.traces.trace import Recording
 
 LAYOUT = "unix_seconds monotonic_ms latitude longitude bytes milliseconds"
@@ -47,6 +48,6 @@ def read(path: Path) -> list[Recording]:
 def _numbers(line: str) -> tuple[float, ...]:
     unix_s, clock_ms, *position, size, duration_ms = map(float, line.split())
     lat, lon = position or (math.nan, math.nan)
-    if not (size >= 0 and duration_ms > 0 and math.isfinite(unix_s + size + duration_ms)):
+    if not (size >= 0 and duration_ms > 0 and abs(unix_s) + size + duration_ms < LATEST_DATE_S):
         raise ValueError("not a possible row")
     return unix_s, clock_ms, lat, lon, size, duration_ms

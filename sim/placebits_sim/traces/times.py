@@ -14,6 +14,7 @@ from placebits_sim.traces.trace import Recording, TextPoint, TraceError, number
 
 DAY_S = 86_400
 EARLIEST_DATE_S = 1e8  # 1973; a smaller time is a count from the start
+LATEST_DATE_S = 2.6e11  # just past the year 9999
 SPREADSHEET_DAYS_IN_1970 = 25_569
 SPREADSHEET_DAYS_IN_2100 = 73_051
 ZONE_HOURS = {"WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9}
