@@ -56,9 +56,7 @@ def test_keypoints_and_descriptors_are_those_of_opencv(photo, crop):
     gaps_px = cdist([(*point.pt, point.size) for point in points], keypoints * max(grey.shape))
     same, ours = gaps_px.min(axis=1) < 0.05, gaps_px.argmin(axis=1)
     assert len(keypoints) == pytest.approx(len(points), rel=0.02)
-    assert (
-        same.mean() > 0.95
-    )  # the rest are at the border, which is mirrored a little differently
+    assert same.mean() > 0.95  # the rest are at the border
     assert np.abs(descriptors[ours].astype(int) - expected)[same].mean() < 0.1
     strengths = np.array([point.response for point in points])[same][np.argsort(ours[same])]
     assert np.diff(strengths).max() < 0.001
