@@ -42,6 +42,7 @@ def jobs(inputs: Inputs, cloud: servers.Server) -> Iterator[Job]:
     yield from _looking(inputs, cloud)
     yield from _learning(inputs)
     yield from _changing(inputs)
+    yield from _scaling(inputs)
     yield from _simulating(inputs)
     yield from _measuring(inputs, cloud)
 
@@ -80,9 +81,6 @@ def _learning(inputs: Inputs) -> Iterator[Job]:
         partial(peer_opencv.sift_all, _paths(inputs.queries)),
         inputs.forget,
     )
-    large = inputs.generated_index(LARGE), inputs.generated(LARGE)
-    size = f"{len(inputs.generated_queries(LARGE)):,} queries of {LARGE:,} photos"
-    yield Job(["evaluate", *large], size, "numpy, polars", partial(placebits.evaluate, *large))
     split = inputs.manifest, inputs.out / "split.csv"
     call = partial(placebits.split, *split)
     yield Job(["split", split[0], "--out", split[1]], "city", "polars", call, prepare=inputs.forget)
@@ -94,9 +92,9 @@ def _changing(inputs: Inputs) -> Iterator[Job]:
     more = [(str(q.path), landmark, q.lat, q.lon) for q in inputs.queries if q.landmark == landmark]
     pl.DataFrame(more, ["path", "landmark", "lat", "lon"], orient="row").write_csv(source)
 
-    def copy(original: Path = inputs.index) -> None:
+    def copy() -> None:
         inputs.clear()
-        shutil.copytree(original, index)
+        shutil.copytree(inputs.index, index)
 
     def rebuild() -> None:
         placebits.build(inputs.manifest, index, codecs=CODECS, seed=1)
@@ -105,13 +103,31 @@ def _changing(inputs: Inputs) -> Iterator[Job]:
     for verb, what in {"add": source, "remove": landmark}.items():
         call = partial(getattr(placebits, verb), index, what)
         yield Job([verb, index, what], "a landmark", "numpy", call, "a rebuild", rebuild, copy)
-    yield Job(
-        ["remove", index, landmark := inputs.generated_queries(LARGE)[0].landmark],
-        f"a landmark of {LARGE:,} photos",
-        "numpy, polars",
-        partial(placebits.remove, index, landmark),
-        prepare=partial(copy, inputs.generated_index(LARGE)),
-    )
+
+
+def _scaling(inputs: Inputs) -> Iterator[Job]:
+    """On the large index, beside the same call on one with a tenth of the photos."""
+    tenth, peer, libraries = LARGE // 10, f"the same on {LARGE // 10:,}", "numpy, polars"
+
+    def evaluate(photos: int) -> None:
+        placebits.evaluate(inputs.generated_index(photos), inputs.generated(photos), codecs="boost")
+
+    arguments = ["evaluate", inputs.generated_index(LARGE), inputs.generated(LARGE)]
+    size = f"{len(inputs.generated_queries(LARGE)):,} `boost` queries of {LARGE:,} photos"
+    call, bare = partial(evaluate, LARGE), partial(evaluate, tenth)
+    yield Job([*arguments, "--codec=boost"], size, libraries, call, peer, bare)
+
+    def copy() -> None:
+        inputs.clear()
+        for photos in (LARGE, tenth):
+            shutil.copytree(inputs.generated_index(photos), inputs.out / str(photos))
+
+    def removal(photos: int) -> tuple[Path, str]:
+        return inputs.out / str(photos), inputs.generated_queries(photos)[0].landmark
+
+    call, bare = (partial(placebits.remove, *removal(photos)) for photos in (LARGE, tenth))
+    size = f"a landmark of {LARGE:,} photos"
+    yield Job(["remove", *removal(LARGE)], size, libraries, call, peer, bare, copy)
 
 
 def _simulating(inputs: Inputs) -> Iterator[Job]:
