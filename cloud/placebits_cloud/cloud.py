@@ -26,7 +26,8 @@ class Cloud:
     def serve(self, index: Index) -> None:
         """Answer from this index from now on."""
         self.index = index
-        self._shelf = Shelf()
+        # Apart, so that thumbnails crowd out no shard, and no shard keeps its own shelf alive.
+        self._shelf, self._pictures = Shelf(), Shelf()
         self._models: dict[bytes, mmap.mmap] = {}
         self._owners = {
             wire_name(shard.codebook): (codec, number)
@@ -98,8 +99,8 @@ class Cloud:
         return self._loaded(codebook_name) if codebook_name in self._owners else None
 
     def _loaded(self, name: bytes) -> Shard:
-        shelf = self._shelf
-        return shelf.get(name, lambda: self._shard_kind(self.index, *self._owners[name], shelf))
+        index, shelves = self.index, (self._shelf, self._pictures)
+        return self._shelf.get(name, lambda: self._shard_kind(index, *self._owners[name], *shelves))
 
 
 def _or_in_steps(reply: bytes, query: pb.SearchRequest, shard: Shard | None) -> bytes:

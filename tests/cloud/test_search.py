@@ -1,5 +1,6 @@
 """The compiled search against the same sums in plain NumPy, and what a cloud keeps loaded."""
 
+import weakref
 from types import SimpleNamespace
 
 import numpy as np
@@ -189,6 +190,15 @@ def test_a_cloud_with_room_for_nothing_answers_the_same_from_mapped_files(index,
     assert list(map(cramped.search, queries * 2)) == expected * 2
     assert list(cramped.search_many(queries)) == expected
     assert len(cramped._shelf.items) == 1
+
+
+def test_shards_go_with_their_cloud_without_the_collector(index):
+    """A worker freezes the collector over its first cloud, so a cycle would stay for good."""
+    cloud, query = Cloud(index), mixed_queries(index)[1]
+    cloud.search(query)
+    shard = weakref.ref(cloud.shard(query.codebook))
+    del cloud
+    assert shard() is None
 
 
 def test_mapped_postings_count_for_their_open_file(index):

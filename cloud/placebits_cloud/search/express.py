@@ -71,11 +71,11 @@ EXPRESS = Express()
 def _answer_tickets(
     kind: Any, tickets: bytes, scratch: Scratch, replies: bytearray, ends: Ints
 ) -> int:
-    """Write the replies end to end, and where each ends from `ends[1]` on. Returns the last.
+    """Write the replies end to end, and their bounds in `ends`. Returns the last.
 
     The next regions are fetched from memory while this one is weighed."""
     end = int64(0)
-    for start in range(0, len(tickets), TICKET_BYTES):
+    for start in range(-TICKET_BYTES, len(tickets), TICKET_BYTES):  # the first step only fetches
         address, following = _address(tickets, start), _address(tickets, start + TICKET_BYTES)
         _fetch(_address(tickets, start + 2 * TICKET_BYTES), int64(PIN_BYTES))
         if following:
@@ -109,9 +109,9 @@ def _answer(
 
 @compiled
 def _address(tickets: bytes, start: int) -> int:
-    """0 past the last ticket, as in NO_TICKET."""
+    """0 before the first ticket and past the last, as in NO_TICKET."""
     address = int64(0)
-    for place in range(TOP_AT if start < len(tickets) else 0):
+    for place in range(TOP_AT if 0 <= start < len(tickets) else 0):
         address |= tickets[start + place] << 8 * place
     return address
 

@@ -39,10 +39,12 @@ INLIER_LOG_ODDS = 1.5
 
 
 class Shard:
-    def __init__(self, index: Index, codec: str, region: int, shelf: Shelf) -> None:
+    def __init__(
+        self, index: Index, codec: str, region: int, shelf: Shelf, pictures: Shelf
+    ) -> None:
         entry, labels = index.shard_entry(codec, region), index.labels(region)
         self.codebook = parse_codebook(index.store.read(entry.codebook))
-        self._index, self._shelf, self._size = index, shelf, len(labels)
+        self._index, self._pictures, self._size = index, pictures, len(labels)
         self._open_vocabulary = lambda: index.vocabulary
         self._costly = bool(self.codebook.coder.cloud_stages)
         rule = tuple(map(float, astuple(index.manifest.codecs[codec].rule)))
@@ -54,11 +56,8 @@ class Shard:
         if isinstance(coder, Projection):
             grades = shelf.gathered(grid.table if grid else NO_GRID)
             place = shelf.gathered(np.empty(PIN_BYTES, np.uint8))
-            self._pinned = (
-                Region(grades, shelf.gathered(coder.format), self.postings, self.judge),
-                place,
-            )
-            self._address = EXPRESS.admit(*self._pinned)
+            arrays = Region(grades, shelf.gathered(coder.format), self.postings, self.judge)
+            self._address, self._pinned = EXPRESS.admit(arrays, place), (arrays, place)
 
     @cached_property
     def labels(self) -> References:
@@ -161,14 +160,16 @@ class Shard:
 
     def _from_pictures(self, kind: Callable[[References], Item]) -> Item:
         region = self.codebook.region
-        return self._shelf.get((kind, region), lambda: kind(self._index.references(region)))
+        return self._pictures.get((kind, region), lambda: kind(self._index.references(region)))
 
 
 class MemoisedShard(Shard):
     """For the simulator and evaluation, which send the same photos again and again."""
 
-    def __init__(self, index: Index, codec: str, region: int, shelf: Shelf) -> None:
-        super().__init__(index, codec, region, shelf)
+    def __init__(
+        self, index: Index, codec: str, region: int, shelf: Shelf, pictures: Shelf
+    ) -> None:
+        super().__init__(index, codec, region, shelf, pictures)
         self._remembered = lru_cache(REMEMBERED_CODES)(super().scores)
 
     def scores(self, code: bytes) -> Floats | None:
