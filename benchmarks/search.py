@@ -35,7 +35,7 @@ class Rival(NamedTuple):
 
 def rows(inputs: Inputs) -> Iterator[Row]:
     sources = {
-        "photos": (inputs.index, inputs.queries),
+        "the city": (inputs.index, inputs.queries),
         f"{SMALL:,} generated": (inputs.generated_index(SMALL), inputs.generated_queries(SMALL)),
     }
     for compare in (beside_faiss, search_words.beside_scipy):
