@@ -2,6 +2,7 @@
 
 import mmap
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from placebits_cloud.index.index import Index
 from placebits_cloud.index.store import DamagedIndexError, wire_name
@@ -127,3 +128,19 @@ class FollowingCloud(Cloud):
             if not self.refresh():
                 raise
             return super().respond(request)
+
+
+def warmed(index: Index) -> Cloud:
+    """A cloud that has searched its smallest region, so that no query waits for the compiler."""
+    cloud = Cloud(index)
+    cloud.get_catalog(pb.GetCatalogRequest())
+    for entry in min(index.manifest.regions, key=lambda region: region.photos).shards.values():
+        name = wire_name(entry.codebook)
+        shard = cloud.shard(name)
+        assert shard
+        for code in (b"", b"\x55", b"\1\1\1\1"):  # each is a code under some codec
+            payload = shard.codebook.payload(code, None)
+            for layout in (b"", bytes(16)):
+                with suppress(MalformedQueryError):
+                    cloud.search(pb.SearchRequest(codebook=name, payload=payload, layout=layout))
+    return cloud

@@ -18,6 +18,7 @@ from placebits_cloud.building.options import GENERATED, BuildOptions
 from placebits_cloud.building.stored_models import Models
 from placebits_cloud.building.surveying import Surveyor, name_flat_landmarks
 from placebits_cloud.building.teaching import with_shards
+from placebits_cloud.cloud import warmed
 from placebits_cloud.index.index import Index
 from placebits_cloud.index.manifest import Manifest
 from placebits_cloud.index.references import References
@@ -57,6 +58,7 @@ def build_index(source: Path, folder: Path, options: BuildOptions) -> Built:
         warn_of_skipped(photos, division.skipped)
         index = _learnt(journal, division, models, options)
         name_flat_landmarks(index)
+        warmed(index)  # numba keeps what it compiles, which spares the first server five seconds
         return Built(index, division.skipped)
 
 

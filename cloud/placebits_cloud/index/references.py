@@ -17,7 +17,7 @@ from placebits_core.vocabulary import Words
 
 SAME_PLACE_M = 25.0  # photos with no landmark show the same place if taken this close
 FEWEST_PLACES = 4  # that a region needs, for a mean over them to say what chance is
-NO_ROWS = np.empty(0, np.int64)
+NO_ROWS: Ints = np.empty(0, np.int64)
 VECTOR_STEPS = 256  # in a length of 1: rounding a long vector to them leaves a quarter of its bytes
 
 # Searching needs only the labels, so they are stored apart from the far larger pictures.
@@ -137,12 +137,13 @@ class References:
 
     def near(self, point: Floats, within_m: float) -> Ints:
         rows, tree = self._located_tree
-        return rows[tree.query_ball_point(point, within_m, return_sorted=True)]
+        return rows[np.array(tree.query_ball_point(point, within_m, return_sorted=True), int)]
 
     def nearest(self, point: Floats, count: int) -> Ints:
         """The nearest first."""
         rows, tree = self._located_tree
-        return rows[tree.query(point, range(1, min(count, len(rows)) + 1))[1]]
+        _, nearest = tree.query(point, range(1, min(count, len(rows)) + 1))
+        return rows[np.array(nearest, int)]
 
     @cached_property
     def _located_tree(self) -> tuple[Ints, KDTree]:

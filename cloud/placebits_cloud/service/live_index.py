@@ -7,14 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
-from placebits_cloud.cloud import Cloud
+from placebits_cloud.cloud import Cloud, warmed
 from placebits_cloud.index.index import Index
 from placebits_cloud.index.manifest import MANIFEST
-from placebits_cloud.index.store import DamagedIndexError, wire_name
-from placebits_core.errors import MalformedQueryError
+from placebits_cloud.index.store import DamagedIndexError
 from placebits_core.rpc.logs import log
 from placebits_core.rpc.metrics import Series
-from placebits_proto import services_pb2 as pb
 
 LOOK_EVERY_S = 1.0
 TAKEN, REFUSED = range(2)
@@ -32,7 +30,7 @@ class LiveIndex:
         self._sound = set(index.manifest.files())  # at start-up they are verified on first use
         for file in self._sound:
             index.store.size(file)
-        self.cloud = _warmed(index)
+        self.cloud = warmed(index)
 
     @property
     def outdated(self) -> bool:
@@ -88,26 +86,10 @@ class LiveIndex:
         self._sound &= files
         for file in sorted(files - self._sound):
             self._sound.add(index.store.verified(file).name)
-        return _warmed(index)
+        return warmed(index)
 
     def _stamp(self) -> tuple[int, int, int] | None:
         with suppress(OSError):
             status = self._manifest_file.stat()
             return status.st_ino, status.st_mtime_ns, status.st_size
         return None
-
-
-def _warmed(index: Index) -> Cloud:
-    """A cloud that has searched its smallest region, so that no query waits for the compiler."""
-    cloud = Cloud(index)
-    cloud.get_catalog(pb.GetCatalogRequest())
-    for entry in min(index.manifest.regions, key=lambda region: region.photos).shards.values():
-        name = wire_name(entry.codebook)
-        shard = cloud.shard(name)
-        assert shard
-        for code in (b"", b"\x55", b"\1\1\1\1"):  # each is a code under some codec
-            payload = shard.codebook.payload(code, None)
-            for layout in (b"", bytes(16)):
-                with suppress(MalformedQueryError):
-                    cloud.search(pb.SearchRequest(codebook=name, payload=payload, layout=layout))
-    return cloud
