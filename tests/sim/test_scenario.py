@@ -180,3 +180,12 @@ def test_every_key_is_in_the_manual():
     sections = [kind for kind in kinds if isinstance(kind, type) and issubclass(kind, BaseModel)]
     keys = {field.alias for section in sections for field in section.model_fields.values()}
     assert keys - named == set()
+
+
+def test_a_folder_of_traces_may_hold_what_windows_leaves_there(tmp_path):
+    (tmp_path / "walks").mkdir()
+    for name in ("a.gpx", "Thumbs.db", "desktop.ini", ".DS_Store"):
+        (tmp_path / "walks" / name).touch()
+    (tmp_path / "a.yaml").write_text("format: 1.0\nfleets: [{name: a, traces: walks}]")
+    (fleet,) = load_scenario(tmp_path / "a.yaml").fleets
+    assert [path.name for path in fleet.traces] == ["a.gpx"]

@@ -101,6 +101,7 @@ def test_one_replication_and_no_queries_give_no_intervals(scenario, tmp_path):
         (["phones="], 1, "give its values"),
         (["link={base: 3g"], 1, "not YAML"),
         (["seed=1,2"], 1, "--replications"),
+        (["Seed=1,2"], 1, "--replications"),
         ([], 1, "a key to vary"),
         (["phones=1"], 0, "1 or more"),
         (["phones=1,2"], 10**9, "the limit is 10,000"),

@@ -213,7 +213,33 @@ def test_a_norway_log_and_its_trace_share_a_clock(tmp_path):
     assert trace.outages_s.tolist() == [[0, 1.1], [3.1, 63.1]]
 
 
+@pytest.mark.parametrize(
+    ("times", "expected_s"),
+    [
+        (["0", "300", "600"], [0, 300, 600]),
+        (["95930", "100000", "100030"], [0, 30, 60]),
+        (["125930", "", "130030"], [0, 30, 60]),
+    ],
+)
+def test_numbers_beside_a_date_are_seconds_or_clock_times(traces_of, times, expected_s):
+    rows = [f"2024-03-15,{time},45.00{n},21\n" for n, time in enumerate(times)]
+    [trace] = traces_of("date,time,lat,lon\n" + "".join(rows))
+    assert trace.time_s.tolist() == pytest.approx(expected_s, abs=0.01)
+
+
+def test_a_heading_that_only_starts_like_a_unit_of_time_holds_no_times(traces_of):
+    [trace] = traces_of("lat,lon,secondary road\n45,21,yes\n45.001,21,no\n")
+    assert len(trace.time_s) == 2
+
+
+def test_a_long_word_among_kml_coordinates_is_passed_over(traces_of):
+    line = f"<LineString><coordinates>21,45 {'9' * 10**6} 21,45.001</coordinates></LineString>"
+    [trace] = traces_of(f"<kml><Placemark>{line}</Placemark></kml>")
+    assert trace.lat.tolist() == [45, 45.001]
+
+
 REFUSALS = {
+    "split over 'min' and 'sec'": "min,sec,lat,lon\n0,59,45,21\n1,0,45,21\n",
     "is empty": " \n",
     "Unpack": b"PK\x03\x04",
     "none of: FIT, GPX": "<html></html>",

@@ -37,6 +37,23 @@ def test_one_clear_date_settles_the_rest():
     assert np.diff(seconds_of(["03/12/2024", "03/13/2024"])) == 86_400
 
 
+@pytest.mark.parametrize(
+    ("texts", "doubtful"),
+    [
+        (["24/03/15 13:00", "24/03/15 13:02"], True),
+        (["24-03-15 13:00", "24-03-15 13:02"], True),
+        (["240315 13:00", "240315 13:02"], True),
+        (["15/03/24 23:59", "16/03/24 00:01"], True),
+        (["03-15-24 23:59", "03-16-24 00:01"], False),
+        (["15/03/98 23:59", "16/03/98 00:01"], False),
+        (["15/03/2024 23:59", "16/03/2024 00:01"], False),
+    ],
+)
+def test_a_short_year_is_read_if_its_place_changes_no_interval(texts, doubtful, caplog):
+    assert np.diff(seconds_of(texts)) == 120
+    assert ("day or the year first" in caplog.text) == doubtful
+
+
 def test_counts_and_clock_times_are_from_the_start():
     np.testing.assert_equal(seconds_of(["0", "", "2.5"]), [0, np.nan, 2.5])
     assert seconds_of(["45366", "45367"]).tolist() == [45366, 45367]
@@ -57,7 +74,9 @@ def test_counts_and_clock_times_are_from_the_start():
         (["1.71051E+12", "1.71051E+12"], 0, "rounded by a spreadsheet"),
         (["05:12.3", "05:13.3"], 0, "lost its hour"),
         (["00:00", "00:10"], 0, "minutes or of seconds"),
-        (["24-03-15 13:00:00"], 0, "day or its year first"),
+        (["24-03-15 23:59", "24-03-16 00:01"], 1, "day or its year first"),
+        (["24/03/15 23:59", "24/03/16 00:01"], 1, "day or its year first"),
+        (["120324 23:59", "130324 00:01"], 1, "day or its year first"),
         (["12", "2024-03-15 10:00"], 1, "not a number"),
     ],
 )

@@ -207,7 +207,8 @@ class Scenario(Section):
     @classmethod
     def _expanded(cls, written: Any, info: ValidationInfo) -> Any:
         """The format comes before the keys, since a later one may have keys that we do not know."""
-        if isinstance(written, dict) and str(written.get("format", FORMAT)) != str(FORMAT):
+        version = written.get("format", FORMAT) if isinstance(written, dict) else FORMAT
+        if str(version).removesuffix(".0") != str(FORMAT):
             raise BadKeyError(f"this release reads format {FORMAT}. Upgrade placebits.", "format")
         return written
 

@@ -7,6 +7,7 @@ from enum import Enum
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args, get_origin
 
+import yaml
 from pydantic import (
     BaseModel,
     ConfigDict,
@@ -27,6 +28,7 @@ from placebits_sim.scenario.document import Argument, Document, keyword
 SHIPPED = Path(placebits_scenarios.__file__).parent
 UNIT_SUFFIX = r"_(bytes_per_s|m_per_s|s|m|w|hz|mah|v|bytes)$"
 MAX_BASES = 8
+CLUTTER = ("thumbs.db", "desktop.ini")  # Windows leaves these in folders
 
 
 class BadKeyError(ValueError):
@@ -62,6 +64,9 @@ class Section(BaseModel):
     def written(self) -> dict[str, Any]:
         """As a file would have it, with every default and profile spelt out."""
         return self.model_dump(mode="json")
+
+    def as_yaml(self) -> str:
+        return yaml.safe_dump(self.written(), sort_keys=False, allow_unicode=True)
 
     @model_validator(mode="before")
     @classmethod
@@ -191,7 +196,7 @@ def _files(folder: Path, pattern: Path) -> list[Path]:
         r"(\[.*?\])|[a-zA-Z]", lambda m: m[1] or f"[{m[0]}{m[0].swapcase()}]", pattern.name
     )
     names = glob.glob(str(pattern.parent / name), root_dir=folder, recursive=True)  # noqa: PTH207
-    found = map(folder.joinpath, names)
+    found = (path for path in map(folder.joinpath, names) if path.name.lower() not in CLUTTER)
     if not (files := sorted(path.resolve() for path in found if path.is_file())):
         raise ValueError(f"No file matches {folder / pattern}. Give files, as in walks/*.gpx.")
     return files

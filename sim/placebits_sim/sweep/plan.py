@@ -11,7 +11,7 @@ import yaml
 
 from placebits_core.errors import PlacebitsError
 from placebits_sim.scenario import Scenario, load_scenario
-from placebits_sim.scenario.document import Document
+from placebits_sim.scenario.document import Document, keyword
 
 MAX_VARIANTS, MAX_RUNS, MAX_QUERIES = 1000, 10_000, 1_000_000_000
 
@@ -77,7 +77,7 @@ def _check_axes(axes: dict[str, list[str]]) -> None:
     if not axes:
         raise PlacebitsError("A sweep needs a key to vary, as in --vary phones=100,300,1000.")
     for key, values in axes.items():
-        if key == "seed":
+        if keyword(key) == "seed":
             raise PlacebitsError("--vary seed: use --replications, and --set seed for the first.")
         if not values:
             raise PlacebitsError(f"--vary {key}: give its values, as in {key}=A,B,C.")

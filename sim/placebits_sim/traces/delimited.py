@@ -27,8 +27,8 @@ HEADINGS: Headings = {
         *("timestamp", "datetime", "time", "times", "timeutc", "utctime", "timestamputc", "utc"),
         *("datetimeutc", "gpstime", "localtime", "recordedat", "recordedattime", "timesteptime"),
         *("unixtime", "epoch", "epochs", "timestamps", "seconds", "elapsed", "elapseds", "t", "ts"),
-        *("sec", "secs", "secondselapsed", "elapsedtime", "createdat"),
         *(name + unit for name in ("time", "timestamp", "epoch", "elapsed", "t") for unit in UNITS),
+        *("sec", "secs", "secondselapsed", "elapsedtime", "createdat"),
     ),
     "date": ("date", "utcdate", "localdate"),
     "mover": (*(f"{mover}id" for mover in MOVERS), *MOVERS, "trackfid", "uid", "mmsi"),
@@ -74,34 +74,56 @@ def _check_one_mover(table: Table, time_s: Floats) -> None:
 def _check_untimed(table: Table) -> None:
     """Times under a heading that we do not know must not give way to the stated speed unsaid."""
     for heading, sample in table.others.items():
-        is_named_so = re.search("time|elapsed|^(second|minute|hour)", heading_key(heading))
+        is_named_so = re.search("time|elapsed|^(second|minute|hour)(s|$)", heading_key(heading))
         if is_named_so or re.search(r"\d:\d\d|^\s*1\d{9}(\d{3})?\b", sample):
             raise TraceError(
                 f"if {heading!r} holds the times, rename it 'time'. If not, delete it."
             )
 
 
+def _check_whole_times(table: Table) -> None:
+    """Seconds alone would start again every minute."""
+    for heading in table.others:
+        if heading_key(heading) in ("min", "mins", "minute", "minutes"):
+            raise TraceError(
+                f"the times are split over {heading!r} and {table.headings['time']!r}. Join them "
+                "in one column 'time', as in 13:05:00."
+            )
+
+
 def _times(table: Table) -> Floats:
-    if "time" not in table.cells:
+    heading = table.headings.get("time", "")
+    if not heading:
         _check_untimed(table)
-    texts = table.text("time" if "time" in table.cells else "date")
+    elif heading_key(heading) in ("sec", "secs"):
+        _check_whole_times(table)
+    texts, unit_s = table.text("time" if heading else "date"), _unit_s(heading)
     is_dated = {"date", "time"} <= table.cells.keys()
-    unit_s = _unit_s(table.headings.get("time", ""))
-    # A logger writes 09:00:05 as 090005, and a spreadsheet then drops the zero.
-    clocks = [text.zfill(6) for text in texts] if is_dated else texts
-    if not unit_s and "time" in table.cells and any(texts) and all(map(HHMMSS.fullmatch, clocks)):
-        texts = [f"{clock[:2]}:{clock[2:4]}:{clock[4:]}" for clock in clocks]
+    if heading and not unit_s:
+        texts = _with_colons(texts, is_dated)
     if is_dated:
-        texts = [
-            f"{date.removesuffix(' 00:00:00')} {time}".strip()
-            if re.match(r"\d\d?:", time)
-            else time
-            for date, time in zip(table.text("date"), texts, strict=True)
-        ]
+        texts = list(map(_on_date, table.text("date"), texts))
     try:
         return seconds_of(texts, unit_s)
     except TimeError as error:
         raise table.error(error.row, str(error)) from error
+
+
+def _with_colons(times: list[str], is_dated: bool) -> list[str]:
+    """A logger writes 09:00:05 as 090005, and a spreadsheet then drops the zero.
+
+    A column of only small numbers counts seconds, even beside a date.
+    """
+    padded = is_dated and max(map(len, times)) >= len("90005")
+    clocks = [time and time.zfill(6) for time in times] if padded else times
+    if not all(map(HHMMSS.fullmatch, filter(None, clocks))):
+        return times
+    return [clock and f"{clock[:2]}:{clock[2:4]}:{clock[4:]}" for clock in clocks]
+
+
+def _on_date(date: str, time: str) -> str:
+    is_clock = re.match(r"\d\d?:", time)
+    return f"{date.removesuffix(' 00:00:00')} {time}".strip() if is_clock else time
 
 
 def _unit_s(heading: str) -> float | None:

@@ -9,7 +9,9 @@ from placebits_sim.traces.markup import elements, text_of
 from placebits_sim.traces.times import recording_of
 from placebits_sim.traces.trace import Recording, TextPoint, TraceError
 
-PLACE = re.compile(r"[^\s,]++(?:\s*+,\s*+[^\s,]*+)++")  # people put spaces after the commas
+# People put spaces after the commas. A match starts only where a word does, or a long one with no
+# comma would be scanned again from each of its letters.
+PLACE = re.compile(r"(?<![^\s,])[^\s,]++(?:\s*+,\s*+[^\s,]*+)++")
 
 
 def read(path: Path) -> list[Recording]:

@@ -1,5 +1,6 @@
 """Times as files spell them, turned into seconds since 1970. One with no zone is in UTC."""
 
+import logging
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -19,17 +20,11 @@ SPREADSHEET_DAYS_IN_1970 = 25_569
 SPREADSHEET_DAYS_IN_2100 = 73_051
 ZONE_HOURS = {"WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9}
 ZONE_HOURS |= {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
-ZONE_HOURS |= {
-    "MSK": 3,
-    "HKT": 8,
-    "SGT": 8,
-    "KST": 9,
-    "AEST": 10,
-    "AEDT": 11,
-    "NZST": 12,
-    "NZDT": 13,
-}
+ZONE_HOURS |= {"MSK": 3, "HKT": 8, "SGT": 8, "KST": 9}
+ZONE_HOURS |= {"AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13}
 DAY_AND_MONTH = re.compile(r"(?<![\d:/.-])(\d\d?)([/.-])(\d\d?)\2\d{2,4}(?![\d:])")
+# 24/03/15, 24-03-15 or 240315: a date that is possible with its year at either end.
+SHORT_DATE = re.compile(r"\d\d([/-])(0?\d|1[0-2])\1(?P<last>[0-2]\d|3[01])(?![\d:])|\d{6}(?=[ T])")
 MINUTES_AND_SECONDS = re.compile(r"(?<=\d):([0-5]\d)(?::([0-5]\d|60)([.,]\d+)?)?")
 COUNT = re.compile(r"[+-]?(\d{1,20}([.,]\d*)?|[.,]\d+)([eE][+-]?\d\d?)?")
 COMPACT_DATE = re.compile(r"(19|20)\d{10}(\d\d|\d{5})?")
@@ -49,9 +44,10 @@ DOUBTFUL = {
     re.compile(r"\d([.,]\d{1,5})?E\+(09|1\d)"): "was rounded by a spreadsheet",
     re.compile(r"\d\d:\d\d[.,]\d"): "has lost its hour in a spreadsheet",
     re.compile(r"0?0:00"): "could start a count of minutes or of seconds",
-    re.compile(r"(\d\d-\d\d-[0-3]\d|\d{6})[ T].*"): "could have its day or its year first",
 }
 LONGEST_TIME = 100  # characters
+
+log = logging.getLogger("placebits")
 
 
 class TimeError(TraceError):
@@ -106,6 +102,7 @@ def _from_dates(texts: dict[int, str]) -> Floats:
         with suppress(ValueError):
             return np.array([_epoch_s(datetime.fromisoformat(text)) for text in texts.values()])
     day_first = _day_comes_first(texts)
+    _check_short_dates(texts)
     seconds = np.empty(len(texts))
     for n, (row, text) in enumerate(texts.items()):
         try:
@@ -136,6 +133,21 @@ def _day_comes_first(texts: dict[int, str]) -> bool:
             if int(date[1]) != int(date[3]):
                 raise TimeError(row, texts[row], "could have its day or its month first")
     return bool(day_first)
+
+
+def _check_short_dates(texts: dict[int, str]) -> None:
+    """Their year is taken to be last. Within a day, that changes no time between two points."""
+    dates = {row: date for row, text in texts.items() if (date := SHORT_DATE.match(text))}
+    if len(dates) < len(texts):
+        return
+    endings = {date["last"] or date[0]: row for row, date in dates.items()}
+    if len(endings) > 1:
+        row = max(endings.values())
+        raise TimeError(row, texts[row], "could have its day or its year first")
+    log.warning(
+        "A trace has dates such as 24/03/15, which could have the day or the year first. The year "
+        "is taken to be last: write it in four digits to be sure."
+    )
 
 
 def _spelt_out_s(text: str, day_first: bool) -> float:
