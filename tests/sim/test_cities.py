@@ -1,3 +1,6 @@
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 import pytest
@@ -6,9 +9,12 @@ from pyproj import Geod
 from placebits_cloud.building.build import build_index
 from placebits_cloud.building.options import BuildOptions
 from placebits_core.geography import LocalMap, distance_m
+from placebits_core.listing import PhotoRecord
 from placebits_sim.mobility.cities import CityMaps, city_numbers
+from placebits_sim.mobility.routes import recorded_paths
+from placebits_sim.mobility.sights import Sights
 from placebits_sim.report.simulation.city_map import city_map
-from placebits_sim.scenario import Scenario
+from placebits_sim.scenario import Fleet, Scenario
 from placebits_sim.simulation.simulate import simulate
 
 FIJI, POLE, MADRID, ITS_ANTIPODE = (-16.8, 180), (90, 0), (40.4, -3.7), (-40.4, 176.3)
@@ -26,6 +32,16 @@ def test_every_city_keeps_its_distances_and_its_positions():
     near = maps.to_metres(np.array(near_lat), np.array(near_lon))
     assert np.hypot(*np.subtract(near, maps.to_metres(lat, lon))) == pytest.approx(3000, abs=0.01)
     assert distance_m(*maps.to_degrees(*near), np.array(near_lat), np.array(near_lon)).max() < 0.01
+
+
+def test_a_trace_from_one_city_to_another_keeps_to_the_ground_between(tmp_path):
+    sights = Sights([PhotoRecord(Path(), "", "", lat, 10.0, True, "") for lat in (45.0, 46.0)])
+    assert len(sights.map.maps) == 2
+    (tmp_path / "train.csv").write_text("t,lat,lon\n0,45,10\n1000,45.25,10\n4000,46,10\n")
+    fleet = Fleet.model_validate({"name": "a", "traces": [tmp_path / "train.csv"]})
+    paths, times_s = recorded_paths(fleet, sights), np.arange(0, 4001, 100)
+    lat, lon = sights.degrees(np.interp(times_s, paths.clock_s, paths.places))
+    assert distance_m(lat, lon, 45 + times_s / 4000, np.array(10.0)).max() < 10
 
 
 def test_phones_stay_in_their_own_cities_of_one_index(city, tmp_path):
@@ -51,3 +67,5 @@ def test_phones_stay_in_their_own_cities_of_one_index(city, tmp_path):
     drawn = city_map(run)
     assert "Of 2 cities" in drawn.caption
     assert np.ptp(drawn.layout["xaxis"]["range"]) < 2000
+    away = run.paths.filter(pl.col("lat") > 0), run.paths.filter(pl.col("lat") < 0)
+    assert sorted(bool(city_map(replace(run, paths=paths)).frames) for paths in away) == [0, 1]

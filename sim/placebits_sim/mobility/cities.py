@@ -48,9 +48,15 @@ class CityMaps:
 
     def to_metres(self, lat: Floats, lon: Floats) -> tuple[Floats, Floats]:
         """Each position goes on the map of the city that it is nearest to."""
+        return self.on_maps_of(self.nearest_cities(lat, lon), lat, lon)
+
+    def nearest_cities(self, lat: Floats, lon: Floats) -> Ints:
         if len(self.maps) == 1:
-            return self.maps[0].to_metres(lat, lon)
-        cities = self._cities[self._tree.query(points_of(lat, lon))[1]]
+            return np.zeros(lat.shape, np.int64)
+        cities: Ints = self._cities[self._tree.query(points_of(lat, lon))[1]]
+        return cities
+
+    def on_maps_of(self, cities: Ints, lat: Floats, lon: Floats) -> tuple[Floats, Floats]:
         x, y = np.empty((2, *lat.shape))
         for city in np.unique(cities):
             here = cities == city

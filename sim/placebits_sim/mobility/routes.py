@@ -9,7 +9,8 @@ import numpy as np
 
 from placebits_core.arrays import Bools, Floats, Ints
 from placebits_core.errors import PlacebitsError
-from placebits_core.geography import LocalMap
+from placebits_core.geography import LocalMap, degrees_of, points_of
+from placebits_sim.mobility.cities import CityMaps
 from placebits_sim.mobility.draws import Draws, Places
 from placebits_sim.mobility.sights import NEAR_M, Sights, middle_of, places_on
 from placebits_sim.scenario import Fleet
@@ -94,28 +95,44 @@ def recorded_paths(fleet: Fleet, sights: Sights) -> Paths:
     # A replayed link keeps its pauses, so the path that goes with it must too.
     longest_pause_s = fleet.longest_pause_s if fleet.traces else np.inf
     traces: list[Trace] = []
-    places: list[Places] = []
+    laid: list[tuple[Floats, Places]] = []
     for number, path in enumerate(fleet.trace_files):
         movers = read_traces(path, fleet.speed_m_per_s, longest_pause_s)
         traces += movers
         if fleet.relocate:
-            places += _relocated(movers, complex(sights.central[number % len(sights.central)]))
+            laid += _relocated(movers, complex(sights.central[number % len(sights.central)]))
         else:
-            places += [places_on(sights.map, trace.lat, trace.lon) for trace in movers]
+            laid += [_across(sights.map, trace) for trace in movers]
     if not fleet.relocate:
         _check_near(fleet, traces, sights)
     _tell_of_repairs(traces)
-    paths = Paths.of([trace.time_s for trace in traces], places)
+    paths = Paths.of([times_s for times_s, _ in laid], [places for _, places in laid])
     spans_s = [t.outages_s + start for t, start in zip(traces, paths.starts_s, strict=True)]
     return replace(paths, blind_s=np.concatenate(spans_s).ravel())
 
 
-def _relocated(movers: list[Trace], onto: complex) -> list[Places]:
+def _across(maps: CityMaps, trace: Trace) -> tuple[Floats, Places]:
+    """Cities' maps do not join up, so a step from one to the next jumps between them halfway."""
+    cities = maps.nearest_cities(trace.lat, trace.lon)
+    steps = np.flatnonzero(np.diff(cities))
+    ends = np.column_stack([steps, steps + 1])
+    lat, lon = degrees_of(points_of(trace.lat[ends], trace.lon[ends]).mean(axis=1))
+
+    def with_halfway(column: Floats, halfway: Floats) -> Floats:
+        return np.insert(column, (steps + 1).repeat(2), halfway.repeat(2))
+
+    cities = np.insert(cities, (steps + 1).repeat(2), cities[ends].ravel())
+    x, y = maps.on_maps_of(cities, with_halfway(trace.lat, lat), with_halfway(trace.lon, lon))
+    times_s = with_halfway(trace.time_s, trace.time_s[ends].mean(axis=1))
+    return times_s, np.asarray(x + 1j * y, np.complex128)
+
+
+def _relocated(movers: list[Trace], onto: complex) -> list[tuple[Floats, Places]]:
     """One file's movers keep their places among each other. Their middle lands on a sight."""
     own_map = LocalMap.around(*np.hstack([(trace.lat, trace.lon) for trace in movers]))
     places = [places_on(own_map, trace.lat, trace.lon) for trace in movers]
     shift = onto - middle_of(np.concatenate(places))
-    return [path + shift for path in places]
+    return [(trace.time_s, path + shift) for trace, path in zip(movers, places, strict=True)]
 
 
 def _check_near(fleet: Fleet, traces: list[Trace], sights: Sights) -> None:

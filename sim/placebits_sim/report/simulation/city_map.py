@@ -44,7 +44,7 @@ def city_map(run: Run) -> Figure | None:
     )
     if len(cities.maps) > 1:
         caption += f" Of {len(cities.maps)} cities, this has the most query photos."
-    if len(paths) < len(run.fleets):
+    if 0 < len(paths) < len(run.fleets):
         caption += " Of fleets whose phones move alike, only the first is drawn."
     return Figure("", still + phones, layout, caption, wide=True, frames=frames)
 
@@ -64,7 +64,8 @@ def _distinct_paths(run: Run, cities: CityMaps) -> dict[str, pl.DataFrame]:
         if path.height and not any(map(path.equals, paths.values())):
             paths[name] = path
     few = pl.col("phone") < max(MAX_PHONES // (len(paths) or 1), 1)
-    return {name: _in_metres(path.filter(few), cities) for name, path in paths.items()}
+    drawn = {name: _in_metres(path.filter(few), cities) for name, path in paths.items()}
+    return {name: path for name, path in drawn.items() if path.height}
 
 
 def _strokes(table: pl.DataFrame, *by: str) -> Json:
