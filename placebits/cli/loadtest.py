@@ -117,10 +117,14 @@ def loadtest(
 
 
 def _print(test: "LoadTest", out: Path | None) -> None:
+    from placebits_sim.outputs import REPORT
     from placebits_sim.report.loadtest import findings, tables
+    from placebits_sim.report.measures import GENERATED
 
     for table in tables(test):
         print_table(table.header, table.rows, table.text)
     print(*findings(test), sep="\n")
+    if test.generated:
+        print(GENERATED)
     if out:
-        print(f"Report: {out / 'report.html'}")
+        print(f"Report: {out / REPORT}")

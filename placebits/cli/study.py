@@ -34,8 +34,8 @@ def study(
     Example: placebits study photos.csv --out study
     """
     from placebits_sim.outputs import REPORT
-    from placebits_sim.report.study import cautions
-    from placebits_sim.report.study_findings import findings
+    from placebits_sim.report.study.findings import findings
+    from placebits_sim.report.study.layout import cautions
     from placebits_sim.study.study import run_study
 
     result = run_study(manifest, out, experiment or (), other_city, seed, scheduler)

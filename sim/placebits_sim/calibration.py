@@ -1,10 +1,8 @@
 """A device profile from timing the real stages on this machine."""
 
-import math
 import platform
-import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from statistics import fmean
@@ -24,9 +22,11 @@ from placebits_core.network import Network
 from placebits_core.parallel import in_a_worker
 from placebits_core.photos import encode_jpeg
 from placebits_core.stages import Stage
+from placebits_sim.generated import require_files
 from placebits_sim.scenario import Scenario
 from placebits_sim.scenario.profiles import Device
 from placebits_sim.simulation.setting import Setting
+from placebits_sim.timing import even_sample, mean_cpu_s
 
 MAX_PHOTOS = 16
 REPEATS = 2
@@ -56,6 +56,8 @@ def calibrate_device(
     """Write a profile with the stages timed here, and all else from `base`."""
     if out.exists():
         raise PlacebitsError(f"{out} already exists, so it was left alone. Choose another --out.")
+    if photos:
+        require_files(photos, "timing")
     device = Device.load(base)
     paths = [record.path for record in read_collection(photos)] if photos else []
     opened = Index.open(index) if index else None
@@ -63,13 +65,13 @@ def calibrate_device(
         generated = Setting.open(Scenario.model_validate(SMALL_CITY))
         opened = opened or generated.indexes[0]
         paths = paths or [record.path for record in generated.photos]
-    sample = paths[:: math.ceil(len(paths) / MAX_PHOTOS)]
+    sample = even_sample(paths, MAX_PHOTOS)
     timings = in_a_worker(partial(_time_photos, opened.folder), sample)
     write_atomically(out, _profile(device, base, timings).encode())
     return timings
 
 
-def _time_photos(folder: Path, paths: list[Path]) -> list[Timing]:
+def _time_photos(folder: Path, paths: Sequence[Path]) -> list[Timing]:
     """Each stage's mean over the photos."""
     index = Index.open(folder)
     models = {name: index.model(file) for name, file in index.model_files.items()}
@@ -112,11 +114,7 @@ def _time_photo(
 
 
 def _cpu_s(work: Callable[..., object], *arguments: object) -> float:
-    work(*arguments)  # loads libraries, and fills the caches of earlier stages
-    start = time.process_time()
-    for _ in range(REPEATS):
-        work(*arguments)
-    return (time.process_time() - start) / REPEATS
+    return mean_cpu_s(lambda _: work(*arguments), range(REPEATS))
 
 
 def _profile(device: Device, base: str, timings: list[Timing]) -> str:

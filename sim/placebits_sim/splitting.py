@@ -13,6 +13,7 @@ from placebits_core.errors import PlacebitsError
 from placebits_core.listing import PhotoRecord, has_truth
 from placebits_core.manifests import relative_name
 from placebits_core.tables import write_csv
+from placebits_sim.generated import require_files
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ def split_collection(
         raise PlacebitsError("--seed must be 0 or more.")
     if out.exists():
         raise PlacebitsError(f"{out} already exists, so it was left alone. Choose another --out.")
+    require_files(source, "a manifest")
     records = read_collection(source)
     queries = _held_out(records, share, seed)
     if not queries:

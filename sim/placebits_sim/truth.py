@@ -10,8 +10,7 @@ import polars as pl
 
 from placebits_cloud.index.references import NO_ROWS, SAME_PLACE_M, References
 from placebits_core.arrays import Ints
-from placebits_core.files import holds
-from placebits_core.generated_collection import GeneratedCollection
+from placebits_core.errors import PlacebitsError
 from placebits_core.geography import earth_centred
 from placebits_core.listing import PhotoRecord
 from placebits_proto import services_pb2 as pb
@@ -19,8 +18,15 @@ from placebits_proto import services_pb2 as pb
 log = logging.getLogger("placebits")
 
 
-def is_generated(manifest: Path) -> bool:
-    return holds(manifest.parent, "city") or bool(GeneratedCollection.named(manifest))
+def require_truth(references: pl.DataFrame, queries: Sequence[PhotoRecord], manifest: Path) -> None:
+    """`references` has the columns landmark and lat, as an index's labels and a listing do."""
+    labelled = (references["landmark"] != "").any() and any(query.landmark for query in queries)
+    located = references["lat"].is_finite().any() and any(q.lat is not None for q in queries)
+    if not (labelled or located):
+        raise PlacebitsError(
+            f"Nothing tells a right answer. The queries of {manifest} and the references must "
+            "both have a 'landmark', or both have 'lat' and 'lon'."
+        )
 
 
 def is_right(query: PhotoRecord, match: pb.Match, within_m: float = SAME_PLACE_M) -> bool:

@@ -17,14 +17,17 @@ from placebits_cloud.building import (
     teaching,
     word_statistics,
 )
-from placebits_cloud.building.albums import shelved
+from placebits_cloud.building.albums import put_in_albums
 from placebits_cloud.building.build import build_index
 from placebits_cloud.building.changes import add_photos, remove_photos
 from placebits_cloud.building.options import BuildOptions
 from placebits_cloud.building.word_statistics import cell_looks
+from placebits_cloud.index import references
 from placebits_cloud.index.index import Index
 from placebits_cloud.index.info import info_of
-from placebits_cloud.learn import membership
+from placebits_cloud.index.references import References
+from placebits_cloud.learn import membership, projection
+from placebits_cloud.learn.lesson import Lesson
 from placebits_cloud.learn.regions import cell_numbers
 from placebits_cloud.learn.weights import inverse_document_frequency, tf_idf
 from placebits_core import parallel
@@ -129,14 +132,14 @@ def test_the_city_wide_region_samples_the_most_photographed_and_a_fix_finds_any(
         large, SOURCE, EvaluationOptions(gps_noise_m=0, send_position=False)
     )
     assert evaluation.results[0].top1 > 0.8
-    assert evaluation.summary()["generated"]
+    assert evaluation.summary()["generated_photos"]
 
 
 def test_sums_taken_in_batches_equal_those_taken_at_once(copy, monkeypatch):
     monkeypatch.setattr(word_statistics, "PHOTOS_A_TASK", 16)
     index = Index.open(copy)
     photos, store = index.references(1), index.store
-    roll, counts = shelved(store, photos), photos.word_counts(100_000)
+    roll, counts = put_in_albums(store, photos), photos.word_counts(100_000)
     idf = word_statistics.city_idf(store, roll, 100_000)
     assert idf == pytest.approx(inverse_document_frequency(counts))
     in_first_cell = tf_idf(counts, idf)[cell_numbers(photos) == 0].sum(axis=0)
@@ -193,6 +196,37 @@ def test_a_large_index_can_lose_a_landmark_and_get_it_back(copy, large):
         now, was = (index.references(region).table.sort("photo") for index in (added.index, large))
         assert now.equals(was)
     assert add_photos(copy, SOURCE).regions_relearnt == []
+
+
+def test_removing_opens_only_the_pictures_near_it(copy, large):
+    regions = range(len(large.manifest.regions))
+    holdings = pl.concat(large.labels(n).table.with_columns(region=n) for n in regions)
+    photo, region = holdings.filter(pl.col("photo").is_unique())["photo", "region"].row(-1)
+    for number in {*regions} - {0, region}:
+        (copy / "files" / large.manifest.regions[number].pictures).write_bytes(b"not needed")
+    assert remove_photos(copy, [photo]).regions_relearnt == [region]
+
+
+def test_photos_all_at_one_spot_are_refused_before_they_are_read(tmp_path):
+    rows = pl.DataFrame({"path": [f"{n}.jpg" for n in range(591)], "lat": 45.5, "lon": 7.5})
+    rows.write_csv(source := tmp_path / "photos.csv")
+    with pytest.raises(PlacebitsError, match="would have 591"):
+        build_index(source, tmp_path / "index", OPTIONS)
+
+
+def test_learning_in_blocks_equals_learning_at_once(large, monkeypatch):
+    photos = large.references(1)
+    nameless = References(photos.unlabelled().table.with_columns(lat=np.nan, lon=np.nan))
+
+    def learnt():
+        for some in (photos, nameless):
+            learnt = projection.learn(Lesson(some, np.empty(0), 32, True, 0))
+            yield learnt.coder.map(photos.vectors) @ learnt.postings
+
+    at_once = list(learnt())
+    monkeypatch.setattr(projection, "PLACES_A_BLOCK", 3)
+    monkeypatch.setattr(references, "VECTORS_A_BLOCK", 50)
+    assert np.allclose(list(learnt()), at_once, atol=0.02)
 
 
 def test_a_crowded_region_and_too_many_photos_from_nowhere_are_refused(tmp_path, monkeypatch):

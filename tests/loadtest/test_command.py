@@ -34,6 +34,7 @@ def test_thresholds_decide_the_exit_status(plain, city):
         app, arguments(plain.address, city, f"{line} --min achieved_qps=500")
     )
     assert missed.exit_code == 1 and "Failed: achieved_qps is" in missed.stdout
+    assert json.loads(met.stdout)["generated_photos"] and "generated, not real" in missed.stdout
 
 
 @pytest.mark.parametrize(

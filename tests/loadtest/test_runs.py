@@ -176,6 +176,7 @@ def test_the_profile_has_the_service_time_and_the_report_keeps_text_as_text(load
     assert results["errors"] == 1 and "profile could not be measured" in results["cautions"][0]
     page = (tmp_path / "report.html").read_text()
     assert "&lt;b&gt;bold" in page and "<b>bold" not in page
+    assert "generated, not real" in page
 
 
 def test_a_replay_sends_what_the_simulated_fleet_did(load, plain, index, city, tmp_path):

@@ -6,6 +6,7 @@ from PIL import Image
 
 from placebits_core.collection import read_collection, read_queries, read_references
 from placebits_core.errors import PlacebitsError
+from placebits_sim.generated import any_generated
 from placebits_sim.splitting import Split, split_collection
 from placebits_sim.truth import warn_of_references
 
@@ -61,6 +62,8 @@ def test_mistakes_write_nothing(photos, tmp_path):
         split_collection(photos, out, share=25)
     with pytest.raises(PlacebitsError, match="sub-folder named after it"):
         split_collection(photos / "Twenty", out)
+    with pytest.raises(PlacebitsError, match="has no photo files"):
+        split_collection("generated:100", out)
     assert not out.exists()
     out.write_text("mine")
     with pytest.raises(PlacebitsError, match="already exists"):
@@ -76,3 +79,10 @@ def test_an_index_built_before_the_split_is_known_to_hold_the_queries(
     split_collection(city.manifest, tmp_path / "again.csv", share=1)
     warn_of_references(index.labels(), read_queries(tmp_path / "again.csv"), Path("again.csv"))
     assert f"{len(read_references(city.manifest))} queries of again.csv" in caplog.text
+
+
+def test_generated_photos_are_known_under_any_manifest(city, photos, tmp_path):
+    split_collection(city.manifest, tmp_path / "again.csv")
+    assert any_generated(read_queries(tmp_path / "again.csv"))
+    assert any_generated(read_queries(Path("generated:100")))
+    assert not any_generated(read_collection(photos))

@@ -23,7 +23,7 @@ from placebits_core.geography import distance_m
 from placebits_sim.evaluation.asking import EvaluationOptions
 from placebits_sim.evaluation.evaluate import ask_all, evaluate_index
 from placebits_sim.evaluation.metrics import ratio_interval
-from placebits_sim.report.study_findings import findings
+from placebits_sim.report.study.findings import findings
 from placebits_sim.study import alterations, experiments, laboratory
 from placebits_sim.study.examples import examples_of
 from placebits_sim.study.results import Estimate, result_of
@@ -175,7 +175,7 @@ def test_what_the_data_cannot_support_is_named(city, tmp_path, columns, unsuppor
     assert "&lt;gone&gt;.jpg" in report
 
 
-def test_mistakes_are_refused_before_any_work(city, tmp_path):
+def test_mistakes_are_refused_before_any_work(city, tmp_path, monkeypatch):
     out = tmp_path / "out"
     bare = write_manifest(tmp_path / "bare.csv", read_collection(city.manifest), [])
     with pytest.raises(PlacebitsError, match="tells a right answer"):
@@ -186,6 +186,12 @@ def test_mistakes_are_refused_before_any_work(city, tmp_path):
         run_study(city.manifest, tmp_path)
     with pytest.raises(PlacebitsError, match="nowhere"):
         run_study(city.manifest, out, other_city=tmp_path / "nowhere.csv")
+    for manifest, other_city in [("generated:100", None), (city.manifest, "generated:100")]:
+        with pytest.raises(PlacebitsError, match="generated:100 has no photo files"):
+            run_study(manifest, out, other_city=other_city)
+    monkeypatch.setattr("placebits_sim.study.study.MAX_REGION_PHOTOS", 31)
+    with pytest.raises(PlacebitsError, match="32 references, and the limit for a study is 31"):
+        run_study(city.manifest, out)
     assert not list(out.glob("work/*"))
 
 

@@ -219,6 +219,7 @@ def test_a_norway_log_and_its_trace_share_a_clock(tmp_path):
         (["0", "300", "600"], [0, 300, 600]),
         (["95930", "100000", "100030"], [0, 30, 60]),
         (["125930", "", "130030"], [0, 30, 60]),
+        (["125930", "NA", "130030"], [0, 30, 60]),
     ],
 )
 def test_numbers_beside_a_date_are_seconds_or_clock_times(traces_of, times, expected_s):

@@ -1,7 +1,6 @@
 """From a seed to a folder of photos, their manifest and some walks."""
 
 import csv
-import hashlib
 import io
 from dataclasses import dataclass
 from functools import partial
@@ -16,6 +15,7 @@ from numpy.random import Generator
 from placebits_core.errors import PlacebitsError
 from placebits_core.files import cache_folder, claim_folder, write_atomically
 from placebits_core.parallel import in_parallel
+from placebits_core.stamps import code_stamp, key_of
 from placebits_sim.city.photographer import Photographer
 from placebits_sim.city.plan import District, lat_lon_of, plan_districts
 from placebits_sim.city.street import build_street
@@ -119,9 +119,8 @@ def generate_city(folder: Path, settings: CitySettings) -> City:
 def cached_city(settings: CitySettings) -> City:
     """The city with these settings, generated on first use."""
     # Named by all that decides its pixels, so that an upgrade never finds a stale city.
-    recipe = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
-    name = hashlib.sha256(repr((settings, recipe, cv2.__version__, np.__version__)).encode())
-    city = City(cache_folder("cities") / name.hexdigest()[:16])
+    name = key_of(settings, code_stamp("placebits_sim.city"), cv2.__version__, np.__version__)
+    city = City(cache_folder("cities") / name)
     with FileLock(city.folder.with_suffix(".lock")):
         return city if city.manifest.is_file() else generate_city(city.folder, settings)
 

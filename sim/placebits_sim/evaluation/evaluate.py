@@ -1,6 +1,5 @@
 """Evaluating an index on a manifest's queries."""
 
-import json
 import logging
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -12,7 +11,7 @@ import polars as pl
 from placebits_cloud.index.index import Index
 from placebits_core.collection import read_queries
 from placebits_core.errors import PlacebitsError
-from placebits_core.files import claim_folder, write_atomically
+from placebits_core.files import claim_folder
 from placebits_core.listing import PhotoRecord, has_truth
 from placebits_core.parallel import in_parallel, without_workers
 from placebits_core.tables import write_csv
@@ -23,7 +22,9 @@ from placebits_sim.evaluation.metrics import (
     mean_interval,
     share_interval,
 )
-from placebits_sim.truth import is_generated, warn_of_references
+from placebits_sim.generated import any_generated
+from placebits_sim.outputs import write_json
+from placebits_sim.truth import require_truth, warn_of_references
 
 FORMAT = 1
 YARDSTICKS = ("gps", "region-only")
@@ -68,7 +69,7 @@ class Evaluation:
             "results": [asdict(result) for result in self.results],
             "yardsticks": [asdict(result) for result in self.yardsticks],
             "skipped": self.skipped,
-            "generated": self.generated,
+            "generated_photos": self.generated,
         }
 
 
@@ -79,8 +80,9 @@ def evaluate_index(
     asked = list(dict.fromkeys(map(index.codec, options.codecs or index.manifest.codecs)))
     located = "gps" in index.manifest.codecs and any(query.lat is not None for query in queries)
     beside = [codec for codec in YARDSTICKS if located and codec not in asked]
-    _refuse_unscorable(index, queries, manifest)
-    warn_of_references(index.labels(), queries, manifest)
+    references = index.labels()
+    require_truth(references.table, queries, manifest)
+    warn_of_references(references, queries, manifest)
     if out:
         claim_folder(out, "evaluation")
     outcomes, skipped = ask_all(index, queries, replace(options, codecs=asked + beside))
@@ -89,21 +91,11 @@ def evaluate_index(
     results, yardsticks = (
         [summarise(index, c, outcomes) for c in part] for part in (asked, beside)
     )
-    evaluation = Evaluation(results, yardsticks, skipped, outcomes, is_generated(manifest))
+    evaluation = Evaluation(results, yardsticks, skipped, outcomes, any_generated(queries))
     if out:
         write_csv(outcomes, out / "queries.csv")
-        write_atomically(out / "results.json", json.dumps(evaluation.summary(), indent=2).encode())
+        write_json(evaluation.summary(), out / "results.json")
     return evaluation
-
-
-def _refuse_unscorable(index: Index, queries: list[PhotoRecord], manifest: Path) -> None:
-    photos = index.labels()
-    by_landmark = (photos.landmarks >= 0).any() and any(query.landmark for query in queries)
-    if not (by_landmark or (photos.located.any() and any(q.lat is not None for q in queries))):
-        raise PlacebitsError(
-            f"Nothing tells a right answer. The queries of {manifest} and the index's photos must "
-            "both have a 'landmark', or both have 'lat' and 'lon'."
-        )
 
 
 def ask_all(
@@ -131,10 +123,8 @@ def ask_all(
 
 def summarise(index: Index, codec: str, outcomes: pl.DataFrame) -> CodecResult:
     """A photo's draws are averaged first, since photos, not draws, are the sample."""
-    draws, photos, by_gps = (
-        outcomes.filter(codec=codec),
-        *(_by_photo(outcomes, c) for c in (codec, "gps")),
-    )
+    draws = outcomes.filter(codec=codec)
+    photos, by_gps = _by_photo(draws), _by_photo(outcomes.filter(codec="gps"))
     mean = photos.mean().row(0, named=True)
     over_gps = (photos["right"] - by_gps["right"]).to_numpy() if by_gps.height else None
     return CodecResult(
@@ -160,6 +150,6 @@ def summarise(index: Index, codec: str, outcomes: pl.DataFrame) -> CodecResult:
     )
 
 
-def _by_photo(outcomes: pl.DataFrame, codec: str) -> pl.DataFrame:
+def _by_photo(draws: pl.DataFrame) -> pl.DataFrame:
     numbers = pl.exclude("codec", "answer", "fix_lat", "fix_lon", "ranking")
-    return outcomes.filter(codec=codec).group_by("photo", maintain_order=True).agg(numbers.mean())
+    return draws.group_by("photo", maintain_order=True).agg(numbers.mean())

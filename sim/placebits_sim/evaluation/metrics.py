@@ -16,6 +16,10 @@ CALIBRATION_BINS = 10
 Interval = tuple[float, float]
 
 
+def ratio_of(part: float, whole: float) -> float | None:
+    return part / whole if whole else None
+
+
 def precision(hits: Sequence[bool], depth: int) -> float:
     return sum(hits[:depth]) / depth
 

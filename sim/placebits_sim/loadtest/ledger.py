@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from placebits_core.arrays import Floats
+from placebits_sim.evaluation.metrics import ratio_of
 from placebits_sim.loadtest.latencies import Latencies
 from placebits_sim.loadtest.messages import REPORT_EVERY_S, Kind, Report
 from placebits_sim.loadtest.results import Effort, Figures, Spell
@@ -84,7 +85,7 @@ class Ledger:
 
     @property
     def top1(self) -> float | None:
-        return _ratio(self._right, self._scored)
+        return ratio_of(self._right, self._scored)
 
     def suspects(self) -> set[int]:
         """The queries that have had an answer unlike any at rest."""
@@ -101,7 +102,7 @@ class Ledger:
             sent=sent,
             ok=queries.ok,
             errors=queries.errors,
-            error_share=_ratio(queries.errors, sent),
+            error_share=ratio_of(queries.errors, sent),
             achieved_qps=queries.ok / max(duration_s, self._last_answer_s),
             latency_p50_ms=ms[50],
             latency_p90_ms=ms[90],
@@ -111,7 +112,7 @@ class Ledger:
             answered_p50_ms=answered_p50_ms,
             answered_p99_ms=answered_p99_ms,
             top1=self.top1,
-            top1_at_rest=_ratio(self._right_at_rest, self._scored),
+            top1_at_rest=ratio_of(self._right_at_rest, self._scored),
             changed_answers=sum(c for (n, gist), c in self._odd.items() if gist not in at_rest[n]),
             stale_retries=self._stale,
             downloads=downloads.latencies.count,
@@ -133,10 +134,8 @@ class Ledger:
 
     def _time(self, samples: Floats) -> None:
         kinds, due_s, latencies_s, counts = samples.T
-        failed, answered = (
-            np.isin(kinds, (Kind.FAILED, Kind.DOWNLOAD_FAILED)),
-            kinds == Kind.ANSWERED,
-        )
+        failed = np.isin(kinds, (Kind.FAILED, Kind.DOWNLOAD_FAILED))
+        answered = kinds == Kind.ANSWERED
         # Or a cloud that refused most of its queries at once would seem to be a fast one.
         latencies_s[failed] = np.maximum(latencies_s[failed], self._timeout_s)
         self.slowest_s = float(latencies_s.max(initial=self.slowest_s))
@@ -170,9 +169,5 @@ class Ledger:
         lag_ms = self._lags.percentiles_ms(99)[0]
         late = (lag_ms or 0) > max(LAG_FLOOR_MS, LAG_SHARE * (p99_ms or 0))
         bottleneck = late or "TESTER_LATE" in self._failures or busiest > BUSY_SHARE
-        calls_per_cpu_s = _ratio(self._calls, cpu_s)
+        calls_per_cpu_s = ratio_of(self._calls, cpu_s)
         return Effort(len(self._cpu_s), cpu_s, calls_per_cpu_s, busiest, lag_ms, bottleneck)
-
-
-def _ratio(part: float, whole: float) -> float | None:
-    return part / whole if whole else None

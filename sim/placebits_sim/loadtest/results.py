@@ -90,6 +90,7 @@ class LoadTest:
     breaches: list[str]
     cautions: list[str]
     interrupted: bool
+    generated: bool  # whether the photos are
     trials: list[Trial] = field(default_factory=list)  # of a search, in order
     cloud_profile: dict[str, Any] | None = None
 
@@ -107,6 +108,7 @@ class LoadTest:
             "format": FORMAT,
             "target": self.target,
             "mode": self.mode,
+            "generated_photos": self.generated,
             "passed": self.passed,
             "breaches": self.breaches,
             "cautions": self.cautions,

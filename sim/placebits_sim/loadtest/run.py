@@ -1,6 +1,5 @@
 """A load test from start to end."""
 
-import json
 import math
 import time
 from dataclasses import replace
@@ -16,6 +15,7 @@ from placebits_core.progress import with_progress
 from placebits_core.rpc.endpoint import Endpoint
 from placebits_edge.client import Client
 from placebits_edge.settings import PhoneSettings
+from placebits_sim.generated import any_generated
 from placebits_sim.loadtest.capacity import next_rate
 from placebits_sim.loadtest.crew import Crew
 from placebits_sim.loadtest.live import live_figures
@@ -26,6 +26,7 @@ from placebits_sim.loadtest.results import LoadTest, Trial
 from placebits_sim.loadtest.schedule import Schedule
 from placebits_sim.loadtest.thresholds import breaches_of
 from placebits_sim.loadtest.workload import Workload, shots_of
+from placebits_sim.outputs import REPORT, write_json
 from placebits_sim.report.loadtest import write_report
 
 # What one process is given by default: about half of what it can send.
@@ -101,6 +102,7 @@ def _run(
         best.breaches,
         cautions + _cautions(best, whole, workload),
         crew.interrupted,
+        any_generated(shot.photo for shot in workload.shots),
         whole if options.find_max else [],
         profile,
     )
@@ -149,5 +151,5 @@ def _save(test: LoadTest, folder: Path) -> None:
     if test.cloud_profile:
         written = yaml.safe_dump(test.cloud_profile, sort_keys=False)
         write_atomically(folder / "cloud.yaml", written.encode())
-    write_atomically(folder / "results.json", json.dumps(test.summary(), indent=2).encode())
-    write_report(test, folder / "report.html")
+    write_json(test.summary(), folder / "results.json")
+    write_report(test, folder / REPORT)

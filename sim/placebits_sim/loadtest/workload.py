@@ -55,10 +55,8 @@ class Workload:
 
     def __init__(self, client: Client) -> None:
         self._client = client
-        self._describe, self._compute = (
-            lru_cache(None)(PhotoRecord.description),
-            lru_cache(4096)(run),
-        )
+        self._describe = lru_cache(None)(PhotoRecord.description)
+        self._compute = lru_cache(4096)(run)
         self.judge = lru_cache(2**16)(self._judge)
         self.shots: list[Shot] = []
         self.encoded: list[Encoded] = []

@@ -117,12 +117,8 @@ def _moves(
 
 def _items(rows: Ints, times_s: Floats, backlog: int) -> NDArray[np.void]:
     items = np.zeros(len(rows), ITEM)
-    items["row"], items["time_s"], items["photo"], items["overtaken_s"] = (
-        rows,
-        times_s,
-        MOVE,
-        np.inf,
-    )
+    items["row"], items["time_s"] = rows, times_s
+    items["photo"], items["overtaken_s"] = MOVE, np.inf
     same_phone = rows[backlog:] == rows[:-backlog]
     items["overtaken_s"][:-backlog] = np.where(same_phone, times_s[backlog:], np.inf)
     return items

@@ -7,6 +7,7 @@ import yaml
 
 from placebits_sim.loadtest.results import Figures, LoadTest, Spell
 from placebits_sim.report.charts import Curve, axis, lines, points
+from placebits_sim.report.measures import GENERATED
 from placebits_sim.report.page import Block, Figure, Listing, Page, Section, Table
 from placebits_sim.report.words import counted, number, percent, seconds
 
@@ -30,7 +31,7 @@ def write_report(test: LoadTest, path: Path | str) -> None:
             f"{counted(pool.regions, 'region')}."
         ),
         findings=findings(test),
-        cautions=test.cautions,
+        cautions=([GENERATED] if test.generated else []) + test.cautions,
         sections=[Section("Load and latency", _figures(test)), Section("In numbers", details)],
         series=SERIES,
     ).write(path)

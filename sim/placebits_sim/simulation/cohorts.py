@@ -112,10 +112,8 @@ class _Factory:
         self._shelf, self._catalog = world.shelf, index.catalog if warm else None
         self._installed = frozenset(index.model_files if warm else ())
         self._habits, self._transport = Habits(world, fleet), Transport(world, fleet)
-        self._radio, self._steady_w = (
-            RadioModel(fleet.link.radio),
-            sum(steady_watts(fleet).values()),
-        )
+        self._radio = RadioModel(fleet.link.radio)
+        self._steady_w = sum(steady_watts(fleet).values())
         self._charge_j = fleet.device.capacity_j * fleet.charge
         self._settings = PhoneSettings(
             codec=fleet.codec and index.codec(fleet.codec),

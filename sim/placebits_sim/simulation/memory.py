@@ -4,11 +4,14 @@ import ctypes
 import gc
 import platform
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+
+from placebits_sim.scenario import Fleet
 
 HUGE_PAGE_BYTES = 2**21
 MADV_COLLAPSE = 25  # since Linux 6.1; an older one refuses it, and nothing is lost
+MANY_PHONES, MANY_QUERIES_EACH = 3000, 30  # fewer do not repay the move to huge pages
 SAMPLE_EVERY = 50  # objects, of the thousands on a huge page
 
 
@@ -21,6 +24,11 @@ def collecting_seldom() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(*thresholds)
+
+
+def repays_huge_pages(fleets: Iterable[Fleet], duration_s: float) -> bool:
+    busy = (fleet for fleet in fleets if fleet.queries_a_phone(duration_s) >= MANY_QUERIES_EACH)
+    return sum(fleet.phones for fleet in busy) >= MANY_PHONES
 
 
 def use_huge_pages() -> None:

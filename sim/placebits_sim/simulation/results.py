@@ -1,7 +1,5 @@
 """What a simulation stores. A report needs nothing else."""
 
-import io
-import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -12,12 +10,11 @@ import yaml
 from placebits_core.errors import PlacebitsError
 from placebits_core.files import claim_folder, write_atomically
 from placebits_core.tables import FORMULA_START, write_csv
-from placebits_sim.outputs import SUMMARY, damaged, read_summary
+from placebits_sim.outputs import SUMMARY, damaged, read_summary, write_json, write_parquet
 from placebits_sim.scenario import Scenario
 
 FORMAT = 1
 KIND = "simulation"
-ROWS = 32_768  # in a Parquet row group: larger ones take far more memory to write
 
 # Where a query's time goes. A row's `wait_s` and the rest add up to its latency.
 STAGES = (
@@ -152,11 +149,11 @@ class Run:
 
     def save(self, folder: Path) -> None:
         (claim_folder(folder, KIND) / SUMMARY).unlink(missing_ok=True)
+        write = write_csv if self.scenario.tables == "csv" else write_parquet
         for name in TABLES:
-            _write(getattr(self, name), folder / f"{name}.{self.scenario.tables}")
-        written = yaml.safe_dump(self.scenario.written(), sort_keys=False, allow_unicode=True)
-        write_atomically(folder / RESOLVED, written.encode())
-        write_atomically(folder / SUMMARY, json.dumps(self.summary(), indent=2).encode())
+            write(getattr(self, name), folder / f"{name}.{self.scenario.tables}")
+        write_atomically(folder / RESOLVED, self.scenario.as_yaml().encode())
+        write_json(self.summary(), folder / SUMMARY)
 
     @classmethod
     def load(cls, folder: Path | str) -> Self:
@@ -171,14 +168,6 @@ class Run:
         tables = {name: _read(folder / f"{name}.{scenario.tables}") for name in TABLES}
         versions, generated = summary["versions"], summary["generated_photos"]
         return cls(scenario, versions, generated, summary["notes"], fleets, **tables)
-
-
-def _write(table: pl.DataFrame, path: Path) -> None:
-    if path.suffix == ".csv":
-        return write_csv(table, path)
-    # By way of memory, since polars reports a full disk as a fault of the format.
-    table.write_parquet(buffer := io.BytesIO(), compression="snappy", row_group_size=ROWS)
-    return write_atomically(path, buffer.getvalue())
 
 
 def _read(path: Path) -> pl.DataFrame:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -10,18 +10,20 @@ from typing import Self
 from filelock import FileLock
 
 from placebits_cloud.index.index import Index
+from placebits_cloud.index.manifest import MANIFEST
 from placebits_core.collection import read_queries
 from placebits_core.description import Description
 from placebits_core.errors import PlacebitsError, UnreadablePhotoError
 from placebits_core.files import cache_folder
 from placebits_core.listing import PhotoRecord
-from placebits_core.names import name_of
 from placebits_core.stages import Stage
+from placebits_core.stamps import code_stamp, key_of
+from placebits_sim.generated import any_generated
 from placebits_sim.mobility.sights import NEAR_M, Sights
 from placebits_sim.scenario import Scenario
 from placebits_sim.scenario.profiles import Cost
 from placebits_sim.scenario.schema import GeneratedCity
-from placebits_sim.truth import is_generated, warn_of_references
+from placebits_sim.truth import warn_of_references
 
 log = logging.getLogger("placebits")
 
@@ -32,6 +34,7 @@ class Setting:
     photos: list[PhotoRecord]
     megapixels: list[float]  # of each, as the phone works on it
     generated: bool
+    _feature_counts: dict[int, int] = field(default_factory=dict, init=False)
 
     @classmethod
     def open(cls, scenario: Scenario) -> Self:
@@ -48,8 +51,7 @@ class Setting:
         if not sizes:
             raise PlacebitsError(f"No query photo of {manifest} can be read.")
         warn_of_references(indexes[0].labels(), list(sizes), manifest)
-        generated = is_generated(manifest)
-        setting = cls(indexes, list(sizes), list(sizes.values()), generated)
+        setting = cls(indexes, list(sizes), list(sizes.values()), any_generated(sizes))
         if (apart_m := setting._apart_m()) > NEAR_M:
             log.warning(
                 "No query photo of %s was taken within %.0f km of the index's area, so no answer "
@@ -90,10 +92,6 @@ class Setting:
             self._feature_counts[photo] = self.descriptions[photo].feature_count(settings)
         return self._feature_counts[photo]
 
-    @cached_property
-    def _feature_counts(self) -> dict[int, int]:
-        return {}
-
 
 def _megapixels(record: PhotoRecord) -> float | None:
     try:
@@ -119,24 +117,14 @@ def _generated(scenario: Scenario) -> tuple[Path, list[Index]]:
 
     def built(seed: int) -> Index:
         options = BuildOptions(codecs, wanted.features, regions=regions, seed=seed)
-        folder = (
-            cache_folder("indexes") / name_of(repr((manifest, options, _learners())).encode()).hex()
-        )
+        # Named by the code that builds it too, so that an upgrade never finds a stale index.
+        name = key_of(manifest, options, code_stamp("placebits_cloud", "placebits_core"))
+        folder = cache_folder("indexes") / name
         with FileLock(folder.with_suffix(".lock")):
-            if (folder / "manifest.json").is_file():
+            if (folder / MANIFEST).is_file():
                 return Index.open(folder)
             return build_index(manifest, folder, options).index
 
     updates = enumerate(scenario.updates, start=1)
     later = [Index.open(update.index) if update.index else built(seed) for seed, update in updates]
     return manifest, [built(0), *later]
-
-
-def _learners() -> bytes:
-    """A name for the code that builds an index, so that an upgrade never finds a stale one."""
-    import placebits_cloud
-    import placebits_core
-
-    folders = [Path(package.__path__[0]) for package in (placebits_cloud, placebits_core)]
-    files = sorted(file for folder in folders for file in folder.rglob("*.py"))
-    return name_of(b"".join(map(Path.read_bytes, files)))

@@ -23,7 +23,12 @@ from placebits_sim.report.simulation import write_report
 from placebits_sim.scenario import Scenario
 from placebits_sim.simulation.cohorts import FleetInputs, launch
 from placebits_sim.simulation.maps import outlines_table, paths_table, photos_table
-from placebits_sim.simulation.memory import collecting_seldom, give_back_memory, use_huge_pages
+from placebits_sim.simulation.memory import (
+    collecting_seldom,
+    give_back_memory,
+    repays_huge_pages,
+    use_huge_pages,
+)
 from placebits_sim.simulation.results import KIND, OUTPUTS, FleetSummary, Run
 from placebits_sim.simulation.setting import Setting
 from placebits_sim.simulation.summary import summarise
@@ -35,7 +40,6 @@ if TYPE_CHECKING:  # gRPC is loaded only for a live cloud
     from placebits_core.rpc.endpoint import Endpoint
 
 WORTH_A_PROCESS = 30_000  # queries in a world: fewer take less time than starting one
-MANY_PHONES, MANY_QUERIES_EACH = 3000, 30  # fewer do not repay moving them to huge pages
 PROGRESS_STEPS = 50
 LIBRARIES = ("placebits", "simpy", "numpy", "opencv-python-headless", "polars")
 
@@ -115,9 +119,7 @@ def _tables(world: World, inputs: list[FleetInputs]) -> list[Tables]:
     """Run a world to its end, and tabulate each of its fleets."""
     launched = [list(launch(world, each)) for each in inputs]
     marks_s = np.linspace(0, world.scenario.duration_s, PROGRESS_STEPS + 1)[1:].tolist()
-    fleets, duration_s = [each.fleet for each in inputs], world.scenario.duration_s
-    busy = (fleet for fleet in fleets if fleet.queries_a_phone(duration_s) >= MANY_QUERIES_EACH)
-    large = sum(fleet.phones for fleet in busy) >= MANY_PHONES
+    large = repays_huge_pages((each.fleet for each in inputs), world.scenario.duration_s)
     for mark_s in with_progress(marks_s, "Simulating"):
         world.env.run(mark_s)
         if large and mark_s == marks_s[0]:  # by when the phones have taken up their memory

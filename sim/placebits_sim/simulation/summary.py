@@ -11,6 +11,7 @@ from placebits_core.atlas import CITY_WIDE
 from placebits_core.codebooks.codebook import Codebook, parse_codebook
 from placebits_core.geography import Fix, points_of
 from placebits_proto import services_pb2 as pb
+from placebits_sim.evaluation.metrics import ratio_of
 from placebits_sim.mobility.journeys import accuracy_m
 from placebits_sim.scenario import Fleet, Scenario
 from placebits_sim.simulation.results import FAILURES, PARTS, QUERY_PARTS, STAGES, FleetSummary
@@ -48,8 +49,8 @@ def summarise(
         queries_failed=total["queries_failed"],
         queries_in_flight=int((queries["status"] == "in-flight").sum()),
         queries_scored=scored,
-        scored_share=_ratio(scored, completed),
-        top1=_ratio(int(queries["right"].sum()), scored),
+        scored_share=ratio_of(scored, completed),
+        top1=ratio_of(int(queries["right"].sum()), scored),
         top1_gps=_yardstick("gps", scenario, setting, fleet, sample),
         top1_region_only=_yardstick("region-only", scenario, setting, fleet, sample),
         mean_bits=mean("bits"),
@@ -60,21 +61,17 @@ def summarise(
         latency_p99_s=p99,
         seconds_by_stage={stage: mean(f"{stage}_s") for stage in STAGES},
         failures={reason: int((queries["failure"] == reason).sum()) for reason in FAILURES},
-        joules_per_query=_ratio(sum(joules[part] for part in QUERY_PARTS), completed),
+        joules_per_query=ratio_of(sum(joules[part] for part in QUERY_PARTS), completed),
         joules_total=total["joules_total"],
         joules_by_part=joules,
         battery_drain_pct_per_h=drain,
-        battery_life_h=_ratio(100, drain),
+        battery_life_h=ratio_of(100, drain),
         phones_emptied=total["emptied"],
         codebook_downloads=total["codebook_downloads"],
         download_bytes=total["download_bytes"],
         uplink_bytes=total["uplink_bytes"],
         downlink_bytes=total["downlink_bytes"],
     )
-
-
-def _ratio(part: float, whole: float) -> float | None:
-    return part / whole if whole else None
 
 
 def _yardstick(
@@ -104,4 +101,4 @@ def _yardstick(
         fix, region = (None, CITY_WIDE) if lat is None else (Fix(lat, lon, stated_m), nearest)
         match = best(region, codebook(region).payload(b"", fix))
         right += is_right(photos[name], match, scenario.within_m)
-    return _ratio(right, queries.height)
+    return ratio_of(right, queries.height)

@@ -1,11 +1,9 @@
 """CPU time and memory by stage, on this machine (Ji et al. 2011, table 1)."""
 
-import time
 import tracemalloc
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from placebits_cloud.building.options import BuildOptions
 from placebits_cloud.building.teaching import Assignment, learn_shard
@@ -19,14 +17,13 @@ from placebits_core.stages import Stage
 from placebits_proto import services_pb2 as pb
 from placebits_sim.study.experiments import FEATURES
 from placebits_sim.study.results import LEARN, SEARCH, Cost
+from placebits_sim.timing import even_sample, mean_cpu_s
 
 TIMED_PHOTOS = 8
 
-Item = TypeVar("Item")
-
 
 def measure_costs(index: Index, codecs: Sequence[str], paths: Sequence[Path]) -> list[Cost]:
-    sample = paths[:: -(-len(paths) // TIMED_PHOTOS)]
+    sample = even_sample(paths, TIMED_PHOTOS)
     return in_a_worker(partial(_costs, index.folder, codecs), sample)
 
 
@@ -36,7 +33,7 @@ def _costs(folder: Path, codecs: Sequence[str], paths: Sequence[Path]) -> list[C
     for name, recipe in FEATURES.items():
         settings = BuildOptions(features=recipe.features, sampling=recipe.sampling).local_features
         extract = partial(extract_features, settings=settings)
-        costs.append(Cost(name, Stage.EXTRACT, _mean_cpu_s(extract, pixels), None))
+        costs.append(Cost(name, Stage.EXTRACT, mean_cpu_s(extract, pixels), None))
     return costs + [cost for codec in codecs for cost in _codec_costs(folder, codec, photos)]
 
 
@@ -51,34 +48,26 @@ def _codec_costs(folder: Path, codec: str, photos: Sequence[Description]) -> Ite
         model = index.model(file)
         for photo in photos:
             photo.under(model)  # so that no later stage is charged for an earlier one
-        cpu_s = _mean_cpu_s(model.describe, photos)
+        cpu_s = mean_cpu_s(model.describe, photos)
         memory_bytes = _peak_bytes(lambda: index.model(file).describe(first))
         yield Cost(name, model.stages[-1], cpu_s, memory_bytes)
 
     encode = partial(codebook.coder.encode, model=model)
     codes = list(map(encode, photos))
-    cpu_s = _mean_cpu_s(encode, photos)
+    cpu_s = mean_cpu_s(encode, photos)
     memory_bytes = _peak_bytes(lambda: parse_codebook.__wrapped__(data).coder.encode(first, model))
     yield Cost(name, codebook.coder.phone_stages[-1], cpu_s, memory_bytes)
 
     payloads = [codebook.payload(code, None) for code in codes]
     queries = [pb.SearchRequest(codebook=codebook.name, payload=payload) for payload in payloads]
-    cpu_s = _mean_cpu_s(Cloud(index).search, queries)
+    cpu_s = mean_cpu_s(Cloud(index).search, queries)
     memory_bytes = _peak_bytes(lambda: Cloud(Index.open(folder)).search(queries[0]))
     yield Cost(name, SEARCH, cpu_s, memory_bytes + index.store.size(entry.postings))  # mapped
 
     if index.manifest.codecs[codec].bits:
         task = Assignment.of(index, codec, region)
-        cpu_s = _mean_cpu_s(learn_shard, [task])
+        cpu_s = mean_cpu_s(learn_shard, [task])
         yield Cost(name, LEARN, cpu_s, _peak_bytes(lambda: learn_shard(task)))
-
-
-def _mean_cpu_s(work: Callable[[Item], object], items: Sequence[Item]) -> float:
-    work(items[0])  # loads libraries and compiled code
-    start = time.process_time()
-    for item in items:
-        work(item)
-    return (time.process_time() - start) / len(items)
 
 
 def _peak_bytes(work: Callable[[], object]) -> int:

@@ -1,6 +1,5 @@
 """Carrying runs out. Each index and run is stored as it ends, so a study can resume."""
 
-import io
 import shutil
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -19,13 +18,12 @@ from placebits_cloud.index.manifest import MANIFEST
 from placebits_cloud.index.references import References
 from placebits_cloud.index.store import Store
 from placebits_core.collection import list_photos, read_references
-from placebits_core.files import write_atomically
 from placebits_core.listing import PhotoRecord
 from placebits_core.progress import announce
 from placebits_core.stamps import code_stamp, key_of
 from placebits_sim.evaluation.asking import RIGHT, EvaluationOptions
 from placebits_sim.evaluation.evaluate import ask_all
-from placebits_sim.outputs import damaged
+from placebits_sim.outputs import damaged, write_parquet
 from placebits_sim.study.alterations import ALTERATIONS, misplaced, thinned, with_hits_only
 from placebits_sim.study.results import DEPTHS
 from placebits_sim.study.runs import MAIN, Asking, Recipe, Run
@@ -160,8 +158,7 @@ class Laboratory:
                 codebook_bytes=index.codebook_bytes(codec),
                 bootstrap_bytes=index.bootstrap_bytes(codec),
             )
-            scores.write_parquet(buffer := io.BytesIO())
-            write_atomically(self._file(run), buffer.getvalue())
+            write_parquet(scores, self._file(run))
 
 
 def _by_photo(outcomes: pl.DataFrame) -> pl.DataFrame:

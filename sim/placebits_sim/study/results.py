@@ -1,6 +1,5 @@
 """What a study gives: a result for each point of each experiment, with 95% intervals."""
 
-import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -9,10 +8,9 @@ import polars as pl
 
 from placebits_cloud.learn.registry import METHODS
 from placebits_core.arrays import Floats
-from placebits_core.files import write_atomically
 from placebits_core.tables import write_csv
 from placebits_sim.evaluation.metrics import DEEPEST, mean_interval, ratio_interval, share_interval
-from placebits_sim.outputs import SUMMARY
+from placebits_sim.outputs import SUMMARY, write_json
 from placebits_sim.study.facts import Facts
 from placebits_sim.study.runs import Point
 
@@ -177,4 +175,4 @@ class Study:
         for name in ("results", "costs"):
             if rows := [{"format": FORMAT} | row for row in summary[name]]:
                 write_csv(pl.DataFrame(rows, infer_schema_length=None), folder / f"{name}.csv")
-        write_atomically(folder / SUMMARY, json.dumps(summary, indent=2).encode())
+        write_json(summary, folder / SUMMARY)

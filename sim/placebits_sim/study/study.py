@@ -11,14 +11,16 @@ import polars as pl
 from placebits_cloud.building.options import BuildOptions
 from placebits_cloud.index.index import Index
 from placebits_cloud.index.manifest import MANIFEST
-from placebits_core.collection import read_queries, read_references
+from placebits_cloud.learn.membership import MAX_REGION_PHOTOS
+from placebits_core.collection import list_references, read_collection, read_queries
 from placebits_core.errors import PlacebitsError, unknown_name
-from placebits_core.files import claim_folder, holds, sole_writer, write_atomically
+from placebits_core.files import claim_folder, sole_writer
 from placebits_core.listing import PhotoRecord
 from placebits_core.parallel import on_cluster
 from placebits_core.progress import announce
 from placebits_sim.city import CitySettings, cached_city
-from placebits_sim.outputs import REPORT, replacing
+from placebits_sim.generated import any_generated, require_files
+from placebits_sim.outputs import REPORT, replacing, write_json
 from placebits_sim.report.study import write_report
 from placebits_sim.study.costs import measure_costs
 from placebits_sim.study.examples import EXAMPLE_RUNS, examples_of
@@ -27,6 +29,7 @@ from placebits_sim.study.facts import Facts
 from placebits_sim.study.laboratory import Laboratory, built_once, codec_in, stamp_of
 from placebits_sim.study.results import KIND, OUTPUTS, Cost, Result, Study, result_of
 from placebits_sim.study.runs import Point, Run
+from placebits_sim.truth import require_truth
 
 # Not the demo's seed, so that it is another city even to a study of the demo's.
 OTHER_CITY = CitySettings(seed=1, queries_per_landmark=0, walks=0)
@@ -44,8 +47,9 @@ def run_study(
     manifest, lender = Path(manifest), Path(other_city) if other_city else None
     chosen = _chosen(experiments)
     BuildOptions(seed=seed)  # checks it
-    queries, references = read_queries(manifest), {r.name: r for r in read_references(manifest)}
-    _check_truth(manifest, queries, list(references.values()))
+    queries, references = _photos_of(manifest)
+    if lender:
+        require_files(lender, "a vocabulary for real photos")
     with on_cluster(scheduler, out), sole_writer(claim_folder(Path(out), KIND)) as folder:
         work, borrows = folder / "work", "other-city" in chosen
         foreign = _other_city(lender, work, seed) if borrows else None
@@ -63,7 +67,7 @@ def run_study(
         study = Study(
             manifest=manifest,
             seed=seed,
-            generated=holds(manifest.parent, "city"),
+            generated=any_generated(queries),
             other_city=_in_words(lender) if borrows else None,
             facts=replace(facts, queries=len(scored)),
             skipped=[
@@ -99,13 +103,17 @@ def _chosen(names: Sequence[str]) -> list[str]:
     return [name for name in EXPERIMENTS if name in asked or not asked]
 
 
-def _check_truth(manifest: Path, *sides: list[PhotoRecord]) -> None:
-    labelled = all(any(photo.landmark for photo in side) for side in sides)
-    if not (labelled or all(any(photo.lat is not None for photo in side) for side in sides)):
+def _photos_of(manifest: Path) -> tuple[list[PhotoRecord], dict[str, PhotoRecord]]:
+    """The queries, and the references by name."""
+    require_files(manifest, "a study")
+    queries, references = read_queries(manifest), list_references(manifest)
+    if len(references) > MAX_REGION_PHOTOS:  # its indexes are learnt from the city-wide region
         raise PlacebitsError(
-            f"Nothing in {manifest} tells a right answer. Give both its queries and its references "
-            "a 'landmark', or 'lat' and 'lon'."
+            f"{manifest} has {len(references):,} references, and the limit for a study is "
+            f"{MAX_REGION_PHOTOS:,}. Give it a manifest of some of the landmarks."
         )
+    require_truth(references.table, queries, manifest)
+    return queries, {record.name: record for record in references}
 
 
 def _other_city(source: Path | None, work: Path, seed: int) -> Index:
@@ -125,7 +133,9 @@ def _other_city(source: Path | None, work: Path, seed: int) -> Index:
 
 
 def _in_words(other_city: Path | None) -> str:
-    generated = not other_city or holds(other_city.parent, "city")
+    if other_city and (other_city / MANIFEST).is_file():  # an index does not know its photos' files
+        return str(other_city)
+    generated = not other_city or any_generated(read_collection(other_city))
     return "a generated city" if generated else str(other_city)
 
 
@@ -137,5 +147,5 @@ def _costs(
         announce("Timing each stage")
         codecs = [codec_in(index, point.run) for point in points]
         costs = measure_costs(index, codecs, [query.path for query in queries])
-        write_atomically(file, json.dumps(costs).encode())
+        write_json(costs, file)
     return [Cost(*row) for row in json.loads(file.read_bytes())]

@@ -1,6 +1,5 @@
 """What a sweep gives: a row for each run of each fleet, and their means with 95% intervals."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,9 +9,8 @@ from typing import Any
 import polars as pl
 from scipy.special import stdtrit
 
-from placebits_core.files import write_atomically
 from placebits_core.tables import write_csv
-from placebits_sim.outputs import SUMMARY
+from placebits_sim.outputs import SUMMARY, write_json
 from placebits_sim.scenario import Scenario
 from placebits_sim.simulation.results import FAILURES
 
@@ -52,7 +50,7 @@ class Sweep:
     def save(self, folder: Path) -> None:
         write_csv(self.runs, folder / "runs.csv")
         write_csv(self.means, folder / "means.csv")
-        write_atomically(folder / SUMMARY, json.dumps(self.summary(), indent=2).encode())
+        write_json(self.summary(), folder / SUMMARY)
 
     def _estimate(self, name: str) -> tuple[pl.Expr, pl.Expr]:
         """The mean, and the half-width of Student's interval, which needs two runs."""

@@ -1,15 +1,14 @@
 """Running a sweep on all cores or a cluster. Each run is stored as it ends, so it can resume."""
 
-import json
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
-from placebits_core.files import claim_folder, sole_writer, write_atomically
-from placebits_core.names import name_of
+from placebits_core.files import claim_folder, sole_writer
 from placebits_core.parallel import in_parallel, on_cluster
-from placebits_sim.outputs import REPORT, SUMMARY, read_summary, replacing
+from placebits_core.stamps import files_stamp, key_of
+from placebits_sim.outputs import REPORT, SUMMARY, read_summary, replacing, write_json
 from placebits_sim.report.sweep import write_report
 from placebits_sim.scenario import Scenario
 from placebits_sim.scenario_shelf import find_scenario
@@ -74,8 +73,7 @@ def _tasks(variants: list[Variant], replications: int, folder: Path) -> list[Tas
     for variant in variants:
         state, albums = inputs.state(variant.scenario), inputs.albums(variant.scenario)
         for scenario in map(variant.replicated, range(replications)):
-            recipe = scenario.model_dump_json(exclude={"title", "question"}), state, versions
-            name = name_of(repr(recipe).encode()).hex()
+            name = key_of(scenario.model_dump_json(exclude={"title", "question"}), state, versions)
             tasks.append(Task(variant.values, scenario, folder / "runs" / f"{name}.json", albums))
     return tasks
 
@@ -84,9 +82,9 @@ class _Inputs:
     """Opens what the variants read, so that a fault in the last is found before the first runs."""
 
     def __init__(self) -> None:
-        self._cities: dict[str, tuple[Setting, bytes]] = {}
+        self._cities: dict[str, tuple[Setting, str]] = {}
 
-    def state(self, scenario: Scenario) -> list[bytes]:
+    def state(self, scenario: Scenario) -> str:
         """Changes if the index, a photo or a trace does."""
         setting, city_state = self._city(scenario)
         files = []
@@ -94,29 +92,22 @@ class _Inputs:
             FleetInputs.read(fleet, 0, setting)
             replay = fleet.link.replay
             files += fleet.traces + (replay.downlink + replay.uplink if replay else [])
-        return [city_state, _stamp(files)]
+        return key_of(city_state, files_stamp(files))
 
     def albums(self, scenario: Scenario) -> set[Path]:
         setting, _ = self._city(scenario)
         return {photo.path.parent for photo in setting.photos}
 
-    def _city(self, scenario: Scenario) -> tuple[Setting, bytes]:
+    def _city(self, scenario: Scenario) -> tuple[Setting, str]:
         codecs = {fleet.codec for fleet in scenario.fleets}
         key = repr((scenario.index, scenario.photos, scenario.city, scenario.updates, codecs))
         if key not in self._cities:
             setting = Setting.open(scenario)
             contents = [index.version for index in setting.indexes], setting.photos
-            # A photo of a generated collection is only a name.
-            stamp = _stamp([photo.path for photo in setting.photos if photo.path.is_file()])
-            self._cities[key] = setting, name_of(repr((contents, stamp)).encode())
+            stamp = files_stamp(photo.path for photo in setting.photos)
+            self._cities[key] = setting, key_of(contents, stamp)
         return self._cities[key]
 
 
-def _stamp(files: list[Path]) -> bytes:
-    stats = [(stat.st_size, stat.st_mtime_ns) for stat in map(Path.stat, files)]
-    return name_of(repr(stats).encode())
-
-
 def _run(task: Task) -> None:
-    summary = simulate(task.scenario).summary()
-    write_atomically(task.file, json.dumps(summary, indent=2).encode())
+    write_json(simulate(task.scenario).summary(), task.file)

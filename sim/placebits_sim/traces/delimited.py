@@ -9,7 +9,7 @@ import numpy as np
 from placebits_core.arrays import Floats
 from placebits_core.coordinates import POSITION_HEADINGS, read_positions
 from placebits_core.reading import folded
-from placebits_core.tables import Headings, Table, heading_key, read_table
+from placebits_core.tables import NO_VALUE, Headings, Table, heading_key, read_table
 from placebits_sim.traces.plane import from_plane
 from placebits_sim.traces.times import TimeError, seconds_of
 from placebits_sim.traces.trace import Recording, TraceError
@@ -114,10 +114,10 @@ def _with_colons(times: list[str], is_dated: bool) -> list[str]:
 
     A column of only small numbers counts seconds, even beside a date.
     """
-    padded = is_dated and max(map(len, times)) >= len("90005")
-    clocks = [time and time.zfill(6) for time in times] if padded else times
-    if not all(map(HHMMSS.fullmatch, filter(None, clocks))):
+    width = 6 if is_dated and max(map(len, times)) >= len("90005") else 0
+    if not all(HHMMSS.fullmatch(t.zfill(width)) for t in times if t.lower() not in NO_VALUE):
         return times
+    clocks = (time.zfill(width) if time.isdigit() else "" for time in times)
     return [clock and f"{clock[:2]}:{clock[2:4]}:{clock[4:]}" for clock in clocks]
 
 

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-import yaml
-
 from placebits_sim.report import words
 from placebits_sim.report.measures import MEASURES
 from placebits_sim.report.page import Listing, Page, Section, Table
@@ -46,7 +44,7 @@ def _sections(run: Run) -> Iterator[Section]:
         yield Section("Traffic", [figures.traffic(run), figures.downloads(run)])
     if any(fleet.queries_scored for fleet in run.fleets.values()):
         yield Section("Accuracy", [figures.accuracy(run)], _scoring(run))
-    written = yaml.safe_dump(run.scenario.written(), sort_keys=False, allow_unicode=True)
+    written = run.scenario.as_yaml()
     yield Section("Scenario", [Listing("Every setting, and each profile's source", written)])
 
 

@@ -1,4 +1,4 @@
-"""The report of a study. A section whose experiments were not run is left out."""
+"""Which sections a study's report has. One whose experiments were not run is left out."""
 
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -6,15 +6,13 @@ from pathlib import Path
 
 from placebits_cloud.index.index import Index
 from placebits_cloud.learn.registry import METHODS
-from placebits_sim.report import study_figures as figures
-from placebits_sim.report import study_pictures as pictures
-from placebits_sim.report import study_tables as tables
 from placebits_sim.report import words
 from placebits_sim.report.measures import GENERATED
 from placebits_sim.report.page import Block, Page, Section
-from placebits_sim.report.study_findings import findings
-from placebits_sim.report.study_map import region_map
-from placebits_sim.report.study_patterns import mined
+from placebits_sim.report.study import figures, pictures, tables
+from placebits_sim.report.study.findings import findings
+from placebits_sim.report.study.patterns import mined
+from placebits_sim.report.study.region_map import region_map
 from placebits_sim.study.alterations import BLUR_SHARE, HIDDEN_SHARE
 from placebits_sim.study.examples import Example
 from placebits_sim.study.experiments import EXPERIMENTS

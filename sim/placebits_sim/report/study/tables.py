@@ -6,8 +6,8 @@ from placebits_core.stages import Stage
 from placebits_sim.report import charts, words
 from placebits_sim.report.charts import axis
 from placebits_sim.report.page import Block, Table
-from placebits_sim.report.study_figures import GREY
-from placebits_sim.report.study_findings import with_interval
+from placebits_sim.report.study.figures import GREY
+from placebits_sim.report.study.findings import with_interval
 from placebits_sim.study.experiments import PICTURE, POSITION
 from placebits_sim.study.results import LEARN, SEARCH, Study
 

@@ -12,7 +12,7 @@ from placebits_core.codebooks.pattern_set import PatternSet
 from placebits_core.patterns import Patterns
 from placebits_sim.report import words
 from placebits_sim.report.page import Block, Figure
-from placebits_sim.report.study_pictures import found_patterns
+from placebits_sim.report.study.pictures import found_patterns
 from placebits_sim.study.examples import Example
 from placebits_sim.study.laboratory import codec_in
 from placebits_sim.study.runs import run_of

@@ -21,7 +21,7 @@ TINT = 42  # of 255
 
 
 def region_map(index: Index) -> list[Figure]:
-    """None if the references have no positions."""
+    """No figure if the references have no positions."""
     photos, atlas = index.labels(), index.catalog.atlas
     if not photos.located.any():
         return []
@@ -70,9 +70,8 @@ def _ground(atlas: Atlas, plane: LocalMap, half_m: Floats, colours: dict[int, st
     )
     palette = np.zeros((max(colours) + 1, 4), np.uint8)
     palette[list(colours)] = [(*getrgb(colour), TINT) for colour in colours.values()]
-    PIL.Image.fromarray(palette[atlas.locate(plane.to_points(x, y))]).save(
-        png := io.BytesIO(), "PNG"
-    )
+    pixels = palette[atlas.locate(plane.to_points(x, y))]
+    PIL.Image.fromarray(pixels).save(png := io.BytesIO(), "PNG")
     place = {"x": -east_m, "y": north_m, "sizex": 2 * east_m, "sizey": 2 * north_m}
     drawing = {"xref": "x", "yref": "y", "sizing": "stretch", "layer": "below"}
     return {"source": Image("", png.getvalue()).url} | place | drawing
