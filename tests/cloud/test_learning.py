@@ -110,7 +110,8 @@ def test_the_projection_is_the_ridge_regression_of_scikit_learn(index, monkeypat
     photos = index.references()
     learnt = projection.learn(Lesson(photos, np.empty(0), 32, True, 0))
     alpha = projection.RIDGE * (1 - (photos.vectors @ photos.vectors.T).mean())
-    expected = Ridge(alpha, fit_intercept=False).fit(photos.vectors, learnt.postings.T).coef_
+    targets = learnt.postings.T.toarray()
+    expected = Ridge(alpha, fit_intercept=False).fit(photos.vectors, targets).coef_
     cosines = (unit(learnt.coder.map.matrix.toarray()) * unit(expected)).sum(axis=1)
     assert cosines.min() > 0.995
 
@@ -121,12 +122,12 @@ def test_the_projection_is_the_ridge_regression_of_scikit_learn(index, monkeypat
 def test_a_large_region_is_learnt_from_a_sample_and_every_photo_gets_votes(
     index, monkeypatch, unlabelled
 ):
-    monkeypatch.setattr(projection, "MAX_PHOTOS", 8)
+    monkeypatch.setattr(projection, "MAX_SIDE", 8)
     monkeypatch.setattr(places, "MAX_CLUSTERED", 8)
     photos = References(index.references().table.with_columns(**unlabelled))
     learnt = projection.learn(Lesson(photos, np.empty(0), 32, True, 0))
     assert learnt.postings.shape == (8, 32)
-    assert (learnt.postings.max(axis=0) == 1).all()
+    assert (learnt.postings.toarray().max(axis=0) == 1).all()
     assert set(learnt.coder.map(photos.vectors).argmax(axis=1)) == set(range(8))
 
 
@@ -192,7 +193,7 @@ def test_more_regions_than_places_is_an_error_that_gives_the_most():
 def test_the_regression_and_its_held_out_responses_are_scikit_learns(photos, dimensions):
     rng = np.random.default_rng(0)
     vectors, targets = rng.normal(size=(photos, dimensions)), rng.random((photos, 3))
-    rows, held_out = projection.regress(vectors, targets, 0.3)
+    rows, held_out = projection.Regression(vectors, 0.3).fit(targets)
     ridge = Ridge(0.3, fit_intercept=False)
     assert rows == pytest.approx(ridge.fit(vectors, targets).coef_)
     assert held_out == pytest.approx(cross_val_predict(ridge, vectors, targets, cv=photos))

@@ -1,6 +1,8 @@
 """The reference photos of a region: all that is needed to search them or learn from them again."""
 
+import math
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -19,6 +21,7 @@ SAME_PLACE_M = 25.0  # photos with no landmark show the same place if taken this
 FEWEST_PLACES = 4  # that a region needs, for a mean over them to say what chance is
 NO_ROWS: Ints = np.empty(0, np.int64)
 VECTOR_STEPS = 256  # in a length of 1: rounding a long vector to them leaves a quarter of its bytes
+VECTORS_A_BLOCK = 4000  # half a gigabyte of VLAD
 
 # Searching needs only the labels, so they are stored apart from the far larger pictures.
 LABELS = pl.Schema(
@@ -55,6 +58,9 @@ class References:
 
     def take(self, rows: Ints) -> Self:
         return type(self)(self.table[rows])
+
+    def thinned(self, most: int) -> Self:
+        return type(self)(self.table.gather_every(math.ceil(len(self) / most)))
 
     def unlabelled(self) -> Self:
         return type(self)(self.table.with_columns(landmark=pl.lit("")))
@@ -160,10 +166,6 @@ class References:
         ids = np.frombuffer(self.table["words"][row], "<i4")
         return Words(ids, np.frombuffer(self.table["word_places"][row], "<f2").reshape(-1, 2))
 
-    @property
-    def surveyed(self) -> bool:
-        return "sightings" in self.table.columns
-
     def sightings(self, row: int) -> Sightings:
         return np.frombuffer(self._sightings[row] or b"", SIGHTING)
 
@@ -178,7 +180,7 @@ class References:
 
     @cached_property
     def _sightings(self) -> pl.Series:
-        return self.table["sightings"] if self.surveyed else pl.Series([None] * len(self))
+        return self.table.get_column("sightings", default=pl.Series([None] * len(self)))
 
     def word_counts(self, vocabulary_size: int) -> sparse.csr_array:
         """Photos by words."""
@@ -194,6 +196,11 @@ class References:
         """Unit rows. That of a featureless photo is zero."""
         steps = np.frombuffer(b"".join(map(zlib.decompress, self.table["vector"])), np.int8)
         return unit(steps.reshape(len(self), -1).astype(np.float32))
+
+    def vectors_through(self, reduce: Callable[[Floats], Floats]) -> Floats:
+        """A row for each photo, without all their vectors being in memory at once."""
+        blocks = self.table.iter_slices(VECTORS_A_BLOCK)
+        return np.vstack([reduce(References(block).vectors) for block in blocks])
 
     def _first_rows(self, column: str) -> Ints:
         first = pl.int_range(pl.len()).alias("row")

@@ -5,9 +5,10 @@ and the region's other places lack.
 """
 
 import numpy as np
+from scipy import sparse
 
 from placebits_cloud.learn.lesson import Learnt, Lesson
-from placebits_cloud.learn.places import memberships
+from placebits_cloud.learn.places import places_shown
 from placebits_cloud.learn.rounding import downloadable
 from placebits_core.arrays import Floats, turns
 from placebits_core.codebooks.projection import Projection
@@ -18,34 +19,54 @@ MAX_SIDE = 4000  # the regression is cubic in the photos or their dimensions, wh
 LEVELS = 5
 MATRIX_BYTES = 31_000  # with the rest of the codebook, under 32 KB
 FEWEST_ROW_BYTES = 300  # so a region of over 100 places, such as a whole city, takes more
+PLACES_A_BLOCK = 512  # all of them by all the photos could take gigabytes
 
 
 def learn(lesson: Lesson) -> Learnt:
-    every_place = memberships(lesson)
-    vectors, places = _examples(lesson, every_place)
-    mean = vectors.mean(axis=0)
-    rows, held_out = regress(vectors, places, RIDGE * max(1 - float(mean @ mean), 0.1))
-    held_out /= np.maximum(np.linalg.norm(rows, axis=1), 1e-12)
-    chance = _root_mean_square(held_out[places == 0], fallback=vectors.shape[1] ** -0.5)
+    places = places_shown(lesson)
+    entry_bits = _entry_bits(places.shape[1], lesson)
+    rows, chance = _rows_and_chance(*_examples(lesson, places))
     max_bytes = max(MATRIX_BYTES, FEWEST_ROW_BYTES * len(rows))
-    projection = downloadable(rows, max_bytes, gain=1 / chance)
-    return Learnt(Projection(projection, _entry_bits(len(rows), lesson)), every_place.T)
+    return Learnt(Projection(downloadable(rows, max_bytes, gain=1 / chance), entry_bits), places.T)
 
 
-def regress(vectors: Floats, targets: Floats, ridge: float) -> tuple[Floats, Floats]:
-    """A row for each target; and each photo's responses had it been left out, which come free."""
-    photos, dimensions = vectors.shape
-    penalty = ridge * np.eye(min(photos, dimensions), dtype=vectors.dtype)
-    if photos <= dimensions:
-        inverse = np.linalg.inv(vectors @ vectors.T + penalty)
-        errors, freedom = inverse @ targets, inverse.diagonal()
-        rows = errors.T @ vectors
-    else:
-        solver = vectors @ np.linalg.inv(vectors.T @ vectors + penalty)
-        rows = targets.T @ solver
-        errors, freedom = targets - vectors @ rows.T, 1 - (solver * vectors).sum(axis=1)
-    errors /= freedom[:, None]
-    return rows, np.subtract(targets, errors, out=errors)
+class Regression:
+    """Ridge regression on these vectors, of any targets."""
+
+    def __init__(self, vectors: Floats, ridge: float) -> None:
+        self._vectors, self._is_wide = vectors, len(vectors) <= vectors.shape[1]
+        penalty = ridge * np.eye(min(vectors.shape), dtype=vectors.dtype)
+        if self._is_wide:
+            self._solver = np.linalg.inv(vectors @ vectors.T + penalty)
+            self._freedom = self._solver.diagonal()
+        else:
+            self._solver = vectors @ np.linalg.inv(vectors.T @ vectors + penalty)
+            self._freedom = 1 - (self._solver * vectors).sum(axis=1)
+
+    def fit(self, targets: Floats) -> tuple[Floats, Floats]:
+        """A row for each target; and each photo's responses had it been left out."""
+        if self._is_wide:
+            errors = self._solver @ targets
+            rows = errors.T @ self._vectors
+        else:
+            rows = targets.T @ self._solver
+            errors = targets - self._vectors @ rows.T
+        return rows, targets - errors / self._freedom[:, None]
+
+
+def _rows_and_chance(vectors: Floats, places: sparse.csr_array) -> tuple[Floats, float]:
+    """With the root-mean-square response of a unit row to a photo of another place."""
+    mean = vectors.mean(axis=0)
+    regression = Regression(vectors, RIDGE * max(1 - float(mean @ mean), 0.1))
+    # Ten responses of a random row are counted in, for a region with few or none.
+    blocks, squares, count = [], 10 / vectors.shape[1], 10
+    for start in range(0, places.shape[1], PLACES_A_BLOCK):
+        targets = places[:, start : start + PLACES_A_BLOCK].toarray()
+        rows, held_out = regression.fit(targets)
+        by_chance = (held_out / np.maximum(np.linalg.norm(rows, axis=1), 1e-12))[targets == 0]
+        squares, count = squares + np.square(by_chance).sum(), count + len(by_chance)
+        blocks.append(rows)
+    return np.vstack(blocks), float(np.sqrt(squares / count))
 
 
 def _entry_bits(rows: int, lesson: Lesson) -> int:
@@ -59,7 +80,7 @@ def _entry_bits(rows: int, lesson: Lesson) -> int:
     return min(max((LEVELS * rows - 1).bit_length(), 8), lesson.code_bits)
 
 
-def _examples(lesson: Lesson, places: Floats) -> tuple[Floats, Floats]:
+def _examples(lesson: Lesson, places: sparse.csr_array) -> tuple[Floats, sparse.csr_array]:
     """Vectors and places to learn from. Of too many: every place's first, its second, and so on."""
     photos = lesson.photos
     if min(len(photos), photos.take(np.arange(1)).vectors.size) <= MAX_SIDE:
@@ -67,9 +88,3 @@ def _examples(lesson: Lesson, places: Floats) -> tuple[Floats, Floats]:
     own = places.argmax(axis=1)
     rows = np.sort(np.lexsort((own, turns(own)))[: max(MAX_SIDE, places.shape[1])])
     return photos.take(rows).vectors, places[rows]
-
-
-def _root_mean_square(chance_responses: Floats, fallback: float) -> float:
-    """`fallback` counts as ten more responses, for a region with few or none."""
-    total = np.square(chance_responses).sum() + 10 * fallback**2
-    return float(np.sqrt(total / (len(chance_responses) + 10)))

@@ -11,10 +11,11 @@ from placebits_core.codebooks.product_quantiser import ProductQuantiser
 CENTROIDS = 256
 ROW_BYTES = 4000
 WHITENING = 0.25
+MAX_EXAMPLES = 4000  # photos, since finding the axes is cubic in them
 
 
 def learn(lesson: Lesson) -> Learnt:
-    vectors, rng = lesson.photos.vectors, np.random.default_rng(lesson.seed)
+    vectors, rng = lesson.photos.thinned(MAX_EXAMPLES).vectors, np.random.default_rng(lesson.seed)
     mean = vectors.sum(axis=0) / (len(vectors) + 1)  # shrunk, so that a lone photo is not erased
     centred = vectors - mean
     variances, mixes = np.linalg.eigh(centred @ centred.T)
@@ -27,4 +28,4 @@ def learn(lesson: Lesson) -> Learnt:
     # all of them, even in a region with too few photos to learn any.
     typical = rng.standard_normal((40 * CENTROIDS, 2), np.float32) / np.float32(2 * pairs) ** 0.5
     coder = ProductQuantiser(projection, lloyd(typical, CENTROIDS))
-    return Learnt(coder, unit(projection(vectors)).T)
+    return Learnt(coder, unit(lesson.photos.vectors_through(projection)).T)
