@@ -57,3 +57,17 @@ def test_it_takes_new_photos_and_loses_old_ones(tmp_path):
     assert add_photos(folder, tmp_path / "new").photos == 0  # though today's words differ a little
     assert remove_photos(folder, [name]).photos == add_photos(folder, tmp_path / "new").photos == 1
     assert LocalClient(folder).identify(STORED / "photo.jpg").matches[0].photo == name
+
+
+def test_it_knows_one_of_its_photos_under_another_name(tmp_path):
+    folder = shutil.copytree(STORED / "index", tmp_path / "index")
+    (tmp_path / "new").mkdir()
+    shutil.copy(STORED / "photo.jpg", tmp_path / "new" / "renamed.jpg")
+    change = add_photos(folder, tmp_path / "new")
+    assert (change.photos, change.index.version) == (0, Index.open(STORED / "index").version)
+
+
+def test_it_can_be_copied_over_a_newer_index(index, tmp_path):
+    shutil.copytree(index.folder, tmp_path, dirs_exist_ok=True)
+    shutil.copytree(STORED / "index", tmp_path, dirs_exist_ok=True)
+    assert Index.open(tmp_path).version == Index.open(STORED / "index").version

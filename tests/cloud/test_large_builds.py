@@ -26,7 +26,7 @@ from placebits_cloud.index import references
 from placebits_cloud.index.index import Index
 from placebits_cloud.index.info import info_of
 from placebits_cloud.index.references import References
-from placebits_cloud.learn import membership, projection
+from placebits_cloud.learn import membership, projection, quantised_vlad
 from placebits_cloud.learn.lesson import Lesson
 from placebits_cloud.learn.regions import cell_numbers
 from placebits_cloud.learn.weights import inverse_document_frequency, tf_idf
@@ -227,6 +227,16 @@ def test_learning_in_blocks_equals_learning_at_once(large, monkeypatch):
     monkeypatch.setattr(projection, "PLACES_A_BLOCK", 3)
     monkeypatch.setattr(references, "VECTORS_A_BLOCK", 50)
     assert np.allclose(list(learnt()), at_once, atol=0.02)
+
+
+def test_vlad_learns_its_axes_from_a_sample_and_still_places_every_photo(large, monkeypatch):
+    monkeypatch.setattr(quantised_vlad, "MAX_EXAMPLES", 50)
+    monkeypatch.setattr(references, "VECTORS_A_BLOCK", 50)
+    photos = large.references(1)
+    learnt = quantised_vlad.learn(Lesson(photos, np.empty(0), 512, True, 0))
+    likeness = learnt.coder.map(photos.vectors) @ learnt.postings
+    assert len(learnt.postings) <= 50 < len(photos)
+    assert likeness.argmax(axis=1).tolist() == list(range(len(photos)))
 
 
 def test_a_crowded_region_and_too_many_photos_from_nowhere_are_refused(tmp_path, monkeypatch):

@@ -12,7 +12,7 @@ from placebits_cloud.index.references import LABELS, References
 from placebits_cloud.index.store import Store
 from placebits_core.arrays import Ints
 
-SHELF_MARK = ["album", "slot"]
+ALBUM_AND_SLOT = ["album", "slot"]
 MOST_PHOTOS, FEWEST_PHOTOS, FEWEST_ALBUMS = 64, 8, 32  # so that few photos still fill the cores
 
 
@@ -34,22 +34,27 @@ def roll_of(labels: References, albums: list[str], rows: list[Ints]) -> Referenc
             "slot": np.concatenate([np.arange(size, dtype=np.uint32) for size in sizes]),
         }
     )
-    shelved_rows = np.concatenate(rows)
-    order = np.argsort(shelved_rows)
-    return References(labels.table[LABELS.names()][shelved_rows[order]].hstack(marks[order]))
+    kept_rows = np.concatenate(rows)
+    order = np.argsort(kept_rows)
+    return References(labels.table[LABELS.names()][kept_rows[order]].hstack(marks[order]))
 
 
-def shelved(store: Store, photos: References) -> References:
+def put_in_albums(store: Store, photos: References) -> References:
     """The roll of photos whose pictures are in memory."""
     batches, pictures = by_place(photos), photos.table.drop(LABELS.names())
     return roll_of(photos, [store.put_table(pictures[rows]) for rows in batches], batches)
 
 
 def pictures_of(store: Store, roll: pl.DataFrame) -> pl.DataFrame:
-    parts = roll[SHELF_MARK].with_row_index().partition_by("album")
-    pictures = pl.concat(store.table(part["album"][0])[part["slot"]] for part in parts)
+    parts = roll[ALBUM_AND_SLOT].with_row_index().partition_by("album")
+    pictures = pl.concat(_taken_out(store.table(part["album"][0]), part["slot"]) for part in parts)
     return pictures[pl.concat(parts)["index"].arg_sort()]
 
 
-def unshelved(store: Store, roll: References) -> References:
+def with_pictures(store: Store, roll: References) -> References:
     return References(roll.table[LABELS.names()].hstack(pictures_of(store, roll.table)))
+
+
+def _taken_out(album: pl.DataFrame, slots: pl.Series) -> pl.DataFrame:
+    """By way of Python, since polars keeps a whole album in memory for the sake of one row."""
+    return pl.DataFrame(album[slots].to_dict(as_series=False), album.schema)

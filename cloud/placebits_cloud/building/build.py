@@ -7,12 +7,12 @@ a region at a time, and the journal spares any step that an earlier build finish
 from dataclasses import dataclass
 from pathlib import Path
 
-from placebits_cloud.building.albums import shelved, unshelved
+from placebits_cloud.building.albums import put_in_albums
 from placebits_cloud.building.calibrating import calibrated
 from placebits_cloud.building.describing import any_is_readable, describe, warn_of_skipped
 from placebits_cloud.building.dividing import Division, divide
 from placebits_cloud.building.journal import Journal
-from placebits_cloud.building.limits import refuse_too_many
+from placebits_cloud.building.limits import refuse_crowded_cell, refuse_too_many
 from placebits_cloud.building.models import complete_models, given_models
 from placebits_cloud.building.options import GENERATED, BuildOptions
 from placebits_cloud.building.stored_models import Models
@@ -38,12 +38,14 @@ class Built:
 
 
 def build_index(source: Path, folder: Path, options: BuildOptions) -> Built:
+    options.warn_of_unused()
     if GeneratedCollection.named(source):
         options = options.for_generated_photos()
     elif options.features == GENERATED:
         raise PlacebitsError(f"{source} holds real photos. Leave out --features {GENERATED}.")
     photos = list_references(source)
     refuse_too_many(photos.table, options.in_3d)
+    refuse_crowded_cell(References(photos.table))
     given = given_models(options)
     surveyor = Surveyor(photos, options.use_labels, options.colmap) if options.in_3d else None
     with sole_writer(claim_folder(folder, "index")):
@@ -65,7 +67,7 @@ def build_index(source: Path, folder: Path, options: BuildOptions) -> Built:
 def learn_index(folder: Path, photos: References, models: Models, options: BuildOptions) -> Index:
     """Publish an index of photos already described, by models already among the folder's files."""
     journal = Journal(store := Store(folder))
-    division = divide(journal, shelved(store, photos), models.words(store).size, options)
+    division = divide(journal, put_in_albums(store, photos), models.words(store).size, options)
     return _learnt(journal, division, models, options)
 
 
@@ -84,7 +86,7 @@ def _described_and_divided(
 ) -> Division:
     store, (roll, skipped) = journal.store, describe(journal, photos, models)
     if surveyor:
-        roll = shelved(store, surveyor.survey(unshelved(store, roll), store, models.vocabulary))
+        roll = surveyor.surveyed_roll(roll, store, models.vocabulary)
     division = divide(journal, roll, models.words(store).size, options)
     return division.model_copy(update={"skipped": skipped})
 

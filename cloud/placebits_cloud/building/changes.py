@@ -12,7 +12,7 @@ from pathlib import Path
 import polars as pl
 from scipy.spatial import KDTree
 
-from placebits_cloud.building.albums import SHELF_MARK, shelved, unshelved
+from placebits_cloud.building.albums import ALBUM_AND_SLOT
 from placebits_cloud.building.build import publish
 from placebits_cloud.building.describing import describe, warn_of_skipped
 from placebits_cloud.building.dividing import store_regions, store_roll
@@ -33,6 +33,7 @@ from placebits_core.parallel import without_workers
 
 FARTHEST_ADDITION_M = 5000.0  # beyond it, a photo would stretch its region's grid out of use
 FEW_PHOTOS, FEW_ADDED = 500, 50  # a change to such an index takes about a second
+MOST_COMPARED = 20_000  # names, those nearest in the alphabet, to find what a wrong one meant
 
 
 @dataclass(frozen=True)
@@ -51,16 +52,16 @@ def add_photos(folder: Path, source: Path) -> Change:
         if (manifest.features == GENERATED) != bool(GeneratedCollection.named(source)):
             raise PlacebitsError("One index cannot hold both real and generated photos.")
         surveyor = Surveyor(photos, manifest.use_labels) if manifest.surveyed else None
-        known = index.labels()
-        both = pl.concat(part.table["photo", "landmark", "lat"] for part in (known, photos))
+        old = stored_roll(index)
+        both = pl.concat(part["photo", "landmark", "lat"] for part in (old, photos.table))
         refuse_too_many(both.unique("photo"), manifest.surveyed)
-        _refuse_distant(References(photos.table), known)
+        _refuse_distant(References(photos.table), References(old))
         new, skipped = describe(journal, photos, Models.of(manifest))
         warn_of_skipped(photos, skipped)
         if surveyor:
-            new = shelved(store, surveyor.survey(unshelved(store, new), store, manifest.vocabulary))
-        old = stored_roll(index)
-        changed, relearnt = _publish(journal, index, old, table := merged(store, old, new))
+            new = surveyor.surveyed_roll(new, store, manifest.vocabulary)
+        table = merged(store, old, new.table)
+        changed, relearnt = _publish(journal, index, old, table)
         name_flat_landmarks(changed)
         return Change(changed, len(table) - len(old), relearnt, skipped)
 
@@ -68,13 +69,9 @@ def add_photos(folder: Path, source: Path) -> Change:
 def remove_photos(folder: Path, names: Sequence[str]) -> Change:
     """Each name is a photo's, as searches give it, or a landmark's."""
     with _changing(folder) as index:
-        labels, is_named = index.labels().table, pl.col("photo", "landmark").is_in(names)
-        known = {*labels["photo"], *labels["landmark"]} - {""}
-        for name in names:
-            if name not in known:
-                raise unknown_name("photo or landmark", name, known)
         old = stored_roll(index)
-        table = old.remove(pl.any_horizontal(is_named))
+        _refuse_unknown(names, old)
+        table = old.remove(pl.any_horizontal(pl.col("photo", "landmark").is_in(names)))
         if table.is_empty():
             raise PlacebitsError(f"That would leave {folder} with no photos. Delete it instead.")
         changed, relearnt = _publish(Journal(index.store), index, old, table)
@@ -85,9 +82,18 @@ def remove_photos(folder: Path, names: Sequence[str]) -> Change:
 def _changing(folder: Path, added: int = 0) -> Iterator[Index]:
     with sole_writer(Index.open(folder).folder):
         index = Index.open(folder)  # again, now that nobody can replace it
-        few = added <= FEW_ADDED and len(index.labels()) <= FEW_PHOTOS
+        few = added <= FEW_ADDED and index.manifest.everyone.photos <= FEW_PHOTOS
         with without_workers(few and not index.manifest.surveyed):
             yield index
+
+
+def _refuse_unknown(names: Sequence[str], roll: pl.DataFrame) -> None:
+    known = pl.concat([roll["photo"], roll["landmark"]]).replace("", None).drop_nulls().unique()
+    asked = pl.Series(names, dtype=pl.String)
+    if len(unknown := asked.filter(~asked.is_in(known.implode()))):
+        before = (known < unknown[0]).sum()
+        nearby = known.sort().head(int(before) + MOST_COMPARED // 2).tail(MOST_COMPARED)
+        raise unknown_name("photo or landmark", unknown[0], nearby)
 
 
 def _refuse_distant(new: References, old: References) -> None:
@@ -107,8 +113,9 @@ def _publish(
 ) -> tuple[Index, list[int]]:
     """The changed index, and the regions that were learnt again."""
     roll, before = References(new), index.manifest.regions
-    redrawn = new.join(old, SHELF_MARK, "anti")["photo"].to_list()
-    fresh = store_regions(journal, index.catalog.atlas, roll, before, redrawn)
+    redrawn = new.join(old, ALBUM_AND_SLOT, "anti")["photo"]
+    is_redrawn = new["photo"].is_in(redrawn.implode()).to_numpy()
+    fresh = store_regions(journal, index.catalog.atlas, roll, before, is_redrawn)
     regions = [
         was if (was.labels, was.pictures) == (now.labels, now.pictures) else now
         for was, now in zip(before, fresh, strict=True)

@@ -18,6 +18,7 @@ from placebits_cloud.index.references import LABELS, References
 from placebits_cloud.index.store import Store
 from placebits_cloud.learn.membership import region_members
 from placebits_cloud.learn.regions import cell_numbers, learn_atlas
+from placebits_core.arrays import Bools
 from placebits_core.atlas import CITY_WIDE, Atlas
 from placebits_core.sequences import Mapped
 from placebits_core.stamps import key_of, table_stamp
@@ -63,22 +64,21 @@ def store_regions(
     atlas: Atlas,
     roll: References,
     old: Sequence[RegionEntry] = (),
-    redrawn: Sequence[str] = (),
+    is_redrawn: Bools | None = None,
 ) -> list[RegionEntry]:
     """The regions by number. An `old` one stays, shards and all, if its photos are as they were:
-    it has the same labels, and none of them is among the `redrawn`, whose pictures are new."""
+    it has the same labels, and none of them `is_redrawn`, which is to have a new picture."""
     members = region_members(atlas, roll)
-    refuse_crowded(roll, members)
+    refuse_crowded(roll, max((region.rows for region in members.values()), key=len))
 
     def photos_of(region: int) -> pl.DataFrame:
         rows, in_margin = members[region]
         return roll.table[rows].with_columns(in_margin=pl.Series(in_margin))
 
     def is_unchanged(region: int) -> bool:
-        photos = photos_of(region)
-        return not photos["photo"].is_in(redrawn).any() and photos[LABELS.names()].equals(
-            journal.store.table(old[region].labels)
-        )
+        if is_redrawn is not None and is_redrawn[members[region].rows].any():
+            return False
+        return photos_of(region)[LABELS.names()].equals(journal.store.table(old[region].labels))
 
     regions = {number: entry for number, entry in enumerate(old) if is_unchanged(number)}
     changed = [number for number in range(len(members)) if number not in regions]

@@ -1,9 +1,12 @@
 """How large an index may be."""
 
+import numpy as np
 import polars as pl
 
 from placebits_cloud.index.references import References
-from placebits_cloud.learn.membership import MAX_REGION_PHOTOS, Members
+from placebits_cloud.learn.membership import MAX_REGION_PHOTOS
+from placebits_cloud.learn.regions import cell_numbers
+from placebits_core.arrays import Ints
 from placebits_core.errors import PlacebitsError
 
 MAX_PHOTOS = 10_000_000  # a build holds their labels in memory
@@ -28,8 +31,14 @@ def refuse_too_many(photos: pl.DataFrame, in_3d: bool) -> None:
             )
 
 
-def refuse_crowded(photos: References, regions: dict[int, Members]) -> None:
-    rows = max((members.rows for members in regions.values()), key=len)
+def refuse_crowded_cell(photos: References) -> None:
+    """No border divides a cell, so this is known before any work."""
+    if photos.located.sum() > MAX_REGION_PHOTOS:
+        cells = cell_numbers(photos)
+        refuse_crowded(photos, np.flatnonzero(cells == np.bincount(cells[cells >= 0]).argmax()))
+
+
+def refuse_crowded(photos: References, rows: Ints) -> None:
     if len(rows) > MAX_REGION_PHOTOS:
         raise PlacebitsError(
             f"A region holds at most {MAX_REGION_PHOTOS:,} photos, and that of "

@@ -14,7 +14,6 @@ from placebits_cloud.building.stored_models import Models
 from placebits_cloud.index.index import Index
 from placebits_cloud.index.manifest import Entry, File
 from placebits_cloud.learn.dinov2 import dinov2_onnx
-from placebits_cloud.learn.registry import METHODS, Needs
 from placebits_cloud.learn.vlad_model import learn_vlad
 from placebits_cloud.learn.vocabulary import learn_vocabulary
 from placebits_core.arrays import Floats
@@ -46,7 +45,7 @@ def given_models(options: BuildOptions) -> tuple[Vocabulary | None, Embedder | N
                 f"features. Add --features {vocabulary.features.descriptor}."
             )
         return vocabulary, None
-    if not _needs_vectors(options):
+    if not options.needs_vectors:
         raise PlacebitsError(
             f"No codec asked for would use --features {options.features}. Add --codec projection."
         )
@@ -78,16 +77,11 @@ def complete_models(
 
     seed = options.seed
     words = stored(vocabulary) if vocabulary else learnt(learn_vocabulary, seed, options.words)
-    if not _needs_vectors(options):
+    if not options.needs_vectors:
         return Models(vocabulary=words, embedder=None)
     return Models(
         vocabulary=words, embedder=stored(embedder) if embedder else learnt(learn_vlad, seed)
     )
-
-
-def _needs_vectors(options: BuildOptions) -> bool:
-    entries = options.codec_entries(located=True).values()
-    return any(METHODS[entry.method].needs is Needs.VECTOR for entry in entries)
 
 
 def _onnx(features: str) -> bytes:

@@ -1,5 +1,6 @@
 """What a user can choose about a build, checked before any work starts."""
 
+import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,7 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from placebits_cloud.index.manifest import CodecEntry
-from placebits_cloud.learn.registry import ALWAYS_BUILT, DEFAULT_METHOD, METHODS, Needs
+from placebits_cloud.learn.registry import ALWAYS_BUILT, DEFAULT_METHOD, METHODS, Method, Needs
 from placebits_cloud.learn.vocabulary import BRANCHES
 from placebits_cloud.structure.mining import Mining
 from placebits_core.errors import PlacebitsError, unknown_name
@@ -16,6 +17,8 @@ from placebits_core.sampling import SAMPLERS
 
 MIN_BITS, MAX_BITS = 16, 4096  # the least is a byte of position and a byte of picture
 GENERATED = "generated"  # the features of a generated collection, which has no pixels
+
+log = logging.getLogger("placebits")
 
 
 @dataclass(frozen=True)
@@ -58,8 +61,16 @@ class BuildOptions:
         return self.regions, self.use_labels, self.visual_regions
 
     @property
+    def methods(self) -> list[Method]:
+        return [METHODS[entry.method] for entry in self.codec_entries(located=True).values()]
+
+    @property
     def in_3d(self) -> bool:
-        return any(METHODS[entry.method].in_3d for entry in self.codec_entries(True).values())
+        return any(method.in_3d for method in self.methods)
+
+    @property
+    def needs_vectors(self) -> bool:
+        return any(method.needs is Needs.VECTOR for method in self.methods)
 
     @property
     def is_local(self) -> bool:
@@ -87,13 +98,16 @@ class BuildOptions:
         }
         return entries | free if self.yardsticks else entries
 
+    def warn_of_unused(self) -> None:
+        mines = any(method.mines_patterns for method in self.methods)
+        if self.mining.max_order != Mining.max_order and not mines:
+            log.warning("No codec asked for uses --pattern-order. Add --codec cbop or cbop-2d.")
+        if self.mining.distance != Mining.distance and not self.in_3d:
+            log.warning("No codec asked for uses --pattern-distance. Add --codec cbop.")
+
     def for_generated_photos(self) -> Self:
-        if (
-            self.local_features != FeatureSettings()
-            or not self.is_local
-            or self.words
-            or self.vocabulary
-        ):
+        usual_features = self.is_local and self.local_features == FeatureSettings()
+        if not usual_features or self.words or self.vocabulary:
             raise PlacebitsError(
                 "Generated photos come with their words and vectors. Leave out --features, "
                 "--sampling, --words and --vocabulary."

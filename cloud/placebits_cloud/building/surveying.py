@@ -7,6 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
+from placebits_cloud.building.albums import put_in_albums, with_pictures
 from placebits_cloud.building.stored_models import stored_vocabulary
 from placebits_cloud.index.index import Index
 from placebits_cloud.index.references import References, Sightings
@@ -38,6 +39,9 @@ class Surveyor:
         """Changes if a given model does."""
         files = sorted(file for model in self._given for file in model.folder.iterdir())
         return repr(files), files_stamp(files)
+
+    def surveyed_roll(self, roll: References, store: Store, vocabulary: str) -> References:
+        return put_in_albums(store, self.survey(with_pictures(store, roll), store, vocabulary))
 
     def survey(self, photos: References, store: Store, vocabulary: str) -> References:
         """The photos with their sightings. What a given model shows is not reconstructed."""

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from placebits_cloud.building.albums import SHELF_MARK, by_place, pictures_of
+from placebits_cloud.building.albums import ALBUM_AND_SLOT, by_place, pictures_of
 from placebits_cloud.index.references import References
 from placebits_cloud.index.store import Store
 from placebits_cloud.learn.regions import cell_numbers
@@ -20,7 +20,7 @@ LOOK_ENTRIES = 10_000_000  # for all cells together: the more cells, the fewer w
 
 
 def city_idf(store: Store, roll: References, words: int) -> Floats:
-    batches = Mapped(roll.table[SHELF_MARK].__getitem__, by_place(roll, PHOTOS_A_TASK))
+    batches = Mapped(roll.table[ALBUM_AND_SLOT].__getitem__, by_place(roll, PHOTOS_A_TASK))
     having = sum(in_parallel(partial(_photos_having, store, words), batches, "Weighing words"))
     return idf_of(having, len(roll))
 
@@ -28,7 +28,7 @@ def city_idf(store: Store, roll: References, words: int) -> Floats:
 def cell_looks(store: Store, roll: References, idf: str) -> sparse.csr_array:
     """Cells by words: the heaviest of the summed histograms of the photos taken in each."""
     cells = cell_numbers(roll)
-    count, marks = cells.max() + 1, roll.table[SHELF_MARK].with_columns(cell=cells)
+    count, marks = cells.max() + 1, roll.table[ALBUM_AND_SLOT].with_columns(cell=cells)
     batches = [rows[cells[rows] >= 0] for rows in by_place(roll, PHOTOS_A_TASK)]
     work = partial(_looks, store, idf, LOOK_ENTRIES // count)
     tasks = Mapped(marks.__getitem__, [rows for rows in batches if len(rows)])

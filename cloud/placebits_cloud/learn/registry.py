@@ -34,6 +34,7 @@ class Method:
     cells_per_sigma: float = 1.5  # rounding a fix this finely adds 4% to its variance; 0 sends none
     rehearse: Learner | None = None  # stands in when calibrating, for which no pixels are kept
     in_3d: bool = False  # whether it learns from point clouds, which take the extra `sfm`
+    mines_patterns: bool = False
 
     @property
     def rehearsed(self) -> Learner:
@@ -44,9 +45,11 @@ METHODS = {
     "projection": Method(projection.learn, Needs.VECTOR),
     "boost": Method(boost.learn, Needs.WORDS),
     "rspca": Method(ppca.ranking_sensitive, Needs.WORDS),
-    "cbop": Method(cbop.in_3d, Needs.WORDS, 128, in_3d=True),
-    "cbop-2d": Method(cbop.in_2d, Needs.WORDS, 128),
-    "boost-patterns": Method(boost.with_patterns, Needs.WORDS, 128, in_3d=True),
+    "cbop": Method(cbop.in_3d, Needs.WORDS, 128, in_3d=True, mines_patterns=True),
+    "cbop-2d": Method(cbop.in_2d, Needs.WORDS, 128, mines_patterns=True),
+    "boost-patterns": Method(
+        boost.with_patterns, Needs.WORDS, 128, in_3d=True, mines_patterns=True
+    ),
     "lda": Method(lda.learn, Needs.WORDS),
     "ppca": Method(ppca.plain, Needs.WORDS),
     "boost-unranked": Method(word_baselines.boost_unranked, Needs.WORDS),
