@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -68,8 +69,10 @@ def test_the_same_seed_gives_the_same_index_and_another_leaves_no_old_file(album
     def built(name, seed):
         return build_index(album, tmp_path / name, BuildOptions(seed=seed)).index
 
-    assert built("a", 0).version == built("b", 0).version != (again := built("a", 1)).version
-    assert {path.name for path in (tmp_path / "a/files").iterdir()} == set(again.manifest.files())
+    first, second, again = built("a", 0), built("b", 0), built("a", 1)
+    assert first.version == second.version != again.version
+    (copy,) = again.store.listed(".json")
+    assert set(again.store.listed("")) == {*again.manifest.files(), copy}
 
 
 def test_unreadable_photos_are_skipped_named_and_counted(album, tmp_path, caplog):
@@ -226,6 +229,14 @@ def test_a_bad_option_is_refused_before_anything_is_written(album, tmp_path, opt
     assert not (tmp_path / "index").exists()
 
 
+@pytest.mark.parametrize(
+    ("codec", "unused"), [("boost", ["order", "distance"]), ("cbop-2d", ["distance"]), ("cbop", [])]
+)
+def test_a_pattern_option_that_no_codec_uses_is_named(codec, unused, caplog):
+    BuildOptions([codec], pattern_order=2, pattern_distance="euclidean").warn_of_unused()
+    assert re.findall(r"--pattern-(\w+)", caplog.text) == unused
+
+
 def test_one_method_at_two_budgets_is_named_by_them():
     entries = BuildOptions(["Boost:32", "boost", "projection"], bits=64).codec_entries(False)
     budgets = {name: entry.bits for name, entry in entries.items() if entry.bits}
@@ -238,6 +249,26 @@ def test_an_altered_file_is_detected_not_searched(copy, city):
     with pytest.raises(DamagedIndexError, match="altered") as raised:
         LocalClient(copy).identify(read_queries(city.manifest)[0].path)
     assert str(pickle.loads(pickle.dumps(raised.value))) == str(raised.value)  # from a worker
+
+
+@pytest.mark.parametrize(
+    "alter",
+    [
+        lambda manifest: manifest["codecs"]["projection"]["rule"].update(doubt=9.0),
+        lambda manifest: manifest["regions"].reverse(),
+        lambda manifest: manifest["regions"].pop(),
+        lambda manifest: manifest["regions"].clear(),
+        lambda manifest: manifest.update(codecs=dict(reversed(manifest["codecs"].items()))),
+    ],
+)
+def test_a_manifest_may_be_spaced_anew_but_not_altered(copy, plain, alter):
+    document = json.loads((path := copy / "manifest.json").read_text())
+    path.write_text(json.dumps(document, indent=4), newline="\r\n")
+    assert Index.open(copy).version == plain.version
+    alter(document)
+    path.write_text(json.dumps(document))
+    with pytest.raises(DamagedIndexError, match=r"manifest\.json"):
+        Index.open(copy)
 
 
 def test_a_newer_format_is_refused(copy):
@@ -280,6 +311,14 @@ def test_a_region_whose_photos_are_all_removed_still_answers(copy, plain, city):
     home = int(plain.catalog.atlas.locate(plain.labels().points[0]))
     remove_photos(copy, list(plain.labels(home).table["photo"]))
     assert LocalClient(copy).identify(record.path, (record.lat, record.lon)).unknown
+
+
+def test_an_index_can_lose_every_photo_that_has_a_position(copy, plain, city, tmp_path):
+    query = read_queries(city.manifest)[0]
+    add_photos(copy, manifest_of([query], tmp_path / "lost.csv", landmark="x", lat=None, lon=None))
+    remove_photos(copy, list(plain.labels().table["photo"]))
+    found = LocalClient(copy).identify(query.path, (query.lat, query.lon))
+    assert [match.landmark for match in found.matches] == ["x"]
 
 
 def test_changes_that_would_do_harm_are_refused_and_change_nothing(copy, plain, city, tmp_path):

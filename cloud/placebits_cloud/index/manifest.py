@@ -1,6 +1,11 @@
-"""The one file of an index that changes. Replacing it is what publishes a new index."""
+"""The one file of an index that changes. Replacing it is what publishes a new index.
+
+A copy is kept among the files that are named by their content, so that an alteration shows. It
+could not be a checksum in the manifest itself, which servers not yet upgraded would refuse.
+"""
 
 import json
+import re
 from collections.abc import Iterator
 from operator import not_
 from pathlib import Path
@@ -9,7 +14,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from placebits_cloud.index.references import References
-from placebits_cloud.index.store import FILE_NAME, DamagedIndexError, Store
+from placebits_cloud.index.store import FILE_NAME, DamagedIndexError, Store, file_name
 from placebits_cloud.search.rule import Rule
 from placebits_cloud.structure.mining import Mining
 from placebits_core.atlas import CITY_WIDE
@@ -17,7 +22,7 @@ from placebits_core.errors import PlacebitsError
 from placebits_core.files import flush_to_disk, write_atomically
 
 FORMAT = 2
-MANIFEST = "manifest.json"
+MANIFEST, COPY_SUFFIX = "manifest.json", ".json"
 
 File = Annotated[str, StringConstraints(pattern=f"^{FILE_NAME}$")]
 
@@ -79,20 +84,26 @@ class Manifest(Entry):
         if not path.is_file():
             raise PlacebitsError(f"{folder} is not an index. Make one with `placebits build`.")
         try:
-            document = json.loads(path.read_bytes())
+            document = json.loads(text := path.read_bytes())
             if document["format"] > FORMAT:
                 raise PlacebitsError(
                     f"{folder} has index format {document['format']}, and this release reads up "
                     f"to {FORMAT}. Upgrade placebits."
                 )
-            return cls.model_validate(document)
-        except (ValueError, KeyError, TypeError):
+            manifest = cls.model_validate(document)
+            files = set(manifest.files())
+        except (ValueError, LookupError, TypeError, RecursionError):
             raise DamagedIndexError(path, "is not a manifest") from None
+        # Read again, since a writer may have just replaced it, and its copy.
+        if _was_altered(Store(folder), text, files) and path.read_bytes() == text:
+            raise DamagedIndexError(path, "was altered")
+        return manifest
 
     def publish(self, folder: Path) -> None:
-        store, files = Store(folder), set(self.files())
+        store, text = Store(folder), self.model_dump_json(indent=1).encode()
+        files = {*self.files(), store.put(_unspaced(text), COPY_SUFFIX)}
         store.flush(files)
-        write_atomically(folder / MANIFEST, self.model_dump_json(indent=1).encode())
+        write_atomically(folder / MANIFEST, text)
         flush_to_disk(folder / MANIFEST)
         store.keep_only(files)
 
@@ -113,3 +124,18 @@ class Manifest(Entry):
             yield from (region.labels, region.pictures)
             for shard in region.shards.values():
                 yield from (shard.codebook, shard.postings)
+
+
+def _was_altered(store: Store, text: bytes, files: set[str]) -> bool:
+    """The first release kept no copy, and an index may be copied over another. So a manifest
+    that has none counts as altered only if another's copy names all of its files."""
+    copies = store.listed(COPY_SUFFIX)
+    return file_name(_unspaced(text), COPY_SUFFIX) not in copies and any(
+        files.issubset(re.findall(FILE_NAME, store.read(copy).decode()))
+        for copy in filter(store.is_whole, copies)
+    )
+
+
+def _unspaced(text: bytes) -> bytes:
+    """The same whatever line ends or indentation a tool has given it."""
+    return json.dumps(json.loads(text)).encode()

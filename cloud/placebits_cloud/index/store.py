@@ -27,6 +27,10 @@ class DamagedIndexError(PlacebitsError):
         return "The index is damaged: {} {}. Restore it, or build it again.".format(*self.args)
 
 
+def file_name(data: bytes, suffix: str) -> str:
+    return hashlib.sha256(data).hexdigest()[:DIGEST_CHARACTERS] + suffix
+
+
 def wire_name(file: str) -> bytes:
     """The name by which phones know a file: the start of the same digest."""
     return bytes.fromhex(file[: 2 * NAME_BYTES])
@@ -40,7 +44,7 @@ class Store:
         object.__setattr__(self, "index_folder", self.index_folder.absolute())
 
     def put(self, data: bytes, suffix: str) -> str:
-        file = hashlib.sha256(data).hexdigest()[:DIGEST_CHARACTERS] + suffix
+        file = file_name(data, suffix)
         if not self.is_whole(file):
             write_atomically(self._folder / file, data)
         return file
@@ -64,6 +68,9 @@ class Store:
     def table(self, file: str) -> pl.DataFrame:
         with self.verified(file).open("rb") as stream:  # a path would be taken for a glob
             return pl.read_ipc(stream)
+
+    def listed(self, suffix: str) -> list[str]:
+        return [path.name for path in self._folder.glob(f"*{suffix}")]
 
     def size(self, file: str) -> int:
         return (self._folder / file).stat().st_size
