@@ -72,11 +72,12 @@ def test_a_model_is_made_once_and_again_the_same_if_damaged(landmark, tmp_path, 
     with monkeypatch.context() as patch:
         patch.setattr(survey, "reconstruct", None)
         assert survey.models_of(photos, FeatureSettings())[0].summary() == first.summary()
-    next(tmp_path.rglob("0/points3D.bin")).unlink()
-    assert survey.models_of(photos, FeatureSettings())[0].summary() == first.summary()
-    for emptied in ("0/rigs.bin", "0/points3D.bin"):  # as a power cut leaves them
-        next(tmp_path.rglob(emptied)).write_bytes(b"")
+    (cached,) = (tmp_path / "clouds").iterdir()
+    whole = cached.read_bytes()
+    for damaged in (b"", whole[:-1], whole[:1000] + b"altered" + whole[1007:]):
+        cached.write_bytes(damaged)
         assert survey.models_of(photos, FeatureSettings())[0].summary() == first.summary()
+        assert cached.read_bytes() != damaged
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="SIGTERM cannot be handled there")
@@ -166,7 +167,7 @@ def test_clouds_follow_changes_and_flat_landmarks_are_named(
 def test_an_index_without_such_a_codec_has_no_trace_of_clouds(landmark, index, tmp_path):
     options = BuildOptions(["cbop-2d"], vocabulary=index.folder, yardsticks=False)
     built = build_index(manifest_of(tmp_path / "a.csv", landmark), tmp_path / "i", options).index
-    assert not built.references().surveyed
+    assert "sightings" not in built.references().table.columns
     assert info_of(built).point_clouds is None
     assert {"mining", "surveyed"}.isdisjoint(
         json.loads((built.folder / "manifest.json").read_text())

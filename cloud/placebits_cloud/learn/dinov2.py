@@ -8,8 +8,9 @@ import cv2
 import numpy as np
 
 from placebits_core.arrays import Floats
+from placebits_core.caching import keep, recall
 from placebits_core.errors import PlacebitsError
-from placebits_core.files import cache_folder, write_atomically
+from placebits_core.files import cache_folder
 
 REPOSITORY = "facebook/dinov2-small"
 SIDE_PX, PATCH_PX, WIDTH, HEADS, LAYERS = 224, 14, 384, 6, 12
@@ -43,10 +44,10 @@ ATTENTION = """
 
 def dinov2_onnx() -> bytes:
     """Downloaded and converted on first use."""
-    path = cache_folder("models") / f"dinov2-small-{SIDE_PX}.onnx"
-    if not path.exists():
-        write_atomically(path, convert(_download()))
-    return path.read_bytes()
+    where = cache_folder("models"), f"dinov2-small-{SIDE_PX}", REPOSITORY
+    if not (model := recall(*where)):
+        keep(*where, model := convert(_download()))
+    return model
 
 
 def _download() -> dict[str, Floats]:

@@ -2,11 +2,12 @@
 
 import shutil
 from collections.abc import Sequence
-from contextlib import suppress
 from hashlib import sha256
+from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeVar
+from zipfile import ZipFile
 
 import numpy as np
 import pycolmap
@@ -15,9 +16,9 @@ from scipy.spatial import KDTree
 from placebits_cloud.index.references import SIGHTING, Sightings
 from placebits_cloud.structure.colmap import FEWEST_VIEWS, View, read_model, reconstruct
 from placebits_core.arrays import Floats, Ints
+from placebits_core.caching import keep, recall
 from placebits_core.description import Description
-from placebits_core.errors import PlacebitsError
-from placebits_core.features import FeatureSettings
+from placebits_core.features import EDITION, FeatureSettings
 from placebits_core.files import cache_folder
 from placebits_core.vocabulary import Vocabulary
 
@@ -44,24 +45,23 @@ def models_of(
     """The largest first. They are cached by the photos' content, and so is a failure."""
     if len(photos) < FEWEST_VIEWS:
         return []
-    recipe = f"{RECIPE} {settings} COLMAP {pycolmap.__version__}".encode()
-    key = sha256(b"".join(photo.digest for photo in photos) + recipe).hexdigest()[:32]
-    folder = cache_folder("clouds") / key
-    with suppress(OSError, PlacebitsError):  # absent or damaged
-        return _read_models(folder)
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=folder.parent) as draft:
-        views = [View(photo.features(settings), *photo.pixels().shape[1::-1]) for photo in photos]
-        reconstruct(views, Path(draft))
-        with suppress(OSError):  # another build has just done the same
-            Path(draft).rename(folder)
-    return _read_models(folder)
+    recipe = f"{RECIPE} {settings} edition {EDITION} COLMAP {pycolmap.__version__}".encode()
+    key = sha256(b"".join(photo.digest for photo in photos) + recipe).hexdigest()
+    where = cache_folder("clouds"), key[:32], key
+    if not (archive := recall(*where)):
+        keep(*where, archive := _zipped_models(photos, settings))
+    with TemporaryDirectory() as folder, ZipFile(BytesIO(archive)) as files:
+        files.extractall(folder)
+        models = map(read_model, sorted(Path(folder).iterdir()))
+        return sorted(models, key=lambda model: -model.num_reg_images())
 
 
-def _read_models(folder: Path) -> list[pycolmap.Reconstruction]:
-    models = map(read_model, sorted(folder.iterdir()))
-    return sorted(models, key=lambda model: -model.num_reg_images())
+def _zipped_models(photos: Sequence[Description], settings: FeatureSettings) -> bytes:
+    views = [View(photo.features(settings), *photo.pixels().shape[1::-1]) for photo in photos]
+    with TemporaryDirectory() as scratch:
+        (folder := Path(scratch, "models")).mkdir()
+        reconstruct(views, folder)
+        return Path(shutil.make_archive(str(folder), "zip", folder)).read_bytes()
 
 
 def registered(model: pycolmap.Reconstruction) -> list[pycolmap.Image]:
