@@ -99,6 +99,18 @@ class Cloud:
         """The shard that a codebook belongs to, or None if the codebook is stale."""
         return self._loaded(codebook_name) if codebook_name in self._owners else None
 
+    def loading_ahead(self) -> Iterator[None]:
+        """Load the default codec's regions, one a step, for as long as that crowds out nothing.
+
+        Left to their first queries, a thousand regions would hold up a busy server for seconds."""
+        codec = self.index.codec()
+        for region in self.index.manifest.regions:
+            if self._shelf.is_half_full:
+                return
+            with suppress(DamagedIndexError):  # which a query there will be told
+                self._loaded(wire_name(region.shards[codec].codebook))
+            yield
+
     def _loaded(self, name: bytes) -> Shard:
         index, shelves = self.index, (self._shelf, self._pictures)
         return self._shelf.get(name, lambda: self._shard_kind(index, *self._owners[name], *shelves))

@@ -16,7 +16,7 @@ from placebits_cloud.building import build, limits
 from placebits_cloud.building.build import build_index
 from placebits_cloud.building.changes import add_photos, remove_photos
 from placebits_cloud.building.options import BuildOptions
-from placebits_cloud.cloud import FollowingCloud
+from placebits_cloud.cloud import Cloud, FollowingCloud
 from placebits_cloud.index.index import Index
 from placebits_cloud.index.references import References
 from placebits_cloud.index.store import DamagedIndexError
@@ -350,3 +350,13 @@ def test_a_repeated_build_notices_a_photo_that_changed_or_became_readable(album,
     changed = built()
     assert changed.skipped == {}
     assert changed.index.references().table["words"].n_unique() == 3
+
+
+def test_regions_loaded_ahead_need_no_file_and_a_damaged_one_is_left_to_its_query(copy):
+    cloud = Cloud(Index.open(copy))
+    (copy / "files" / cloud.index.shard_entry("projection", 1).codebook).write_bytes(b"")
+    list(cloud.loading_ahead())
+    shutil.rmtree(copy / "files")
+    assert cloud.get_codebook(pb.GetCodebookRequest(region=2)).data
+    with pytest.raises(DamagedIndexError):
+        cloud.get_codebook(pb.GetCodebookRequest(region=1))

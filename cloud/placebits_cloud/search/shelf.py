@@ -35,6 +35,10 @@ class Shelf:
         self._free_bytes, self._changing = MAX_BYTES, Lock()
         self._unused: Bytes = np.empty(0, np.uint8)  # the rest of the latest block
 
+    @property
+    def is_half_full(self) -> bool:
+        return self._free_bytes < MAX_BYTES // 2
+
     def get(self, key: Hashable, load: Callable[[], Item]) -> Item:
         item: Item | None = self.items.get(key)
         if item is None:

@@ -56,6 +56,8 @@ class LiveIndex:
                     raise
 
     async def watch(self) -> None:
+        for _ in self.cloud.loading_ahead():
+            await asyncio.sleep(0)  # queries are answered meanwhile
         while True:
             await asyncio.sleep(LOOK_EVERY_S)
             async with self._loading:
@@ -86,7 +88,9 @@ class LiveIndex:
         self._sound &= files
         for file in sorted(files - self._sound):
             self._sound.add(index.store.verified(file).name)
-        return warmed(index)
+        cloud = warmed(index)
+        list(cloud.loading_ahead())
+        return cloud
 
     def _stamp(self) -> tuple[int, int, int] | None:
         with suppress(OSError):
