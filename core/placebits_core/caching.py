@@ -1,10 +1,9 @@
 """Files that only save time. A damaged one is a miss, and failing to write one loses nothing."""
 
-import logging
-from functools import cache
 from hashlib import sha256
 from pathlib import Path
 
+from placebits_core.errors import warn_once
 from placebits_core.files import write_atomically
 
 CHECKSUM_BYTES = 32
@@ -24,15 +23,11 @@ def keep(folder: Path, file: str, key: str, data: bytes) -> None:
     try:
         write_atomically(folder / file, _checksum(key, data) + data)
     except OSError as failure:
-        _warn_once(folder, failure.strerror)
+        warn_once(
+            f"Nothing is being kept in {folder}: {failure.strerror}. "
+            "Set PLACEBITS_CACHE to another folder."
+        )
 
 
 def _checksum(key: str, data: bytes) -> bytes:
     return sha256(key.encode() + b"\0" + data).digest()
-
-
-@cache
-def _warn_once(folder: Path, reason: str) -> None:
-    logging.getLogger("placebits").warning(
-        "Nothing is being kept in %s: %s. Set PLACEBITS_CACHE to another folder.", folder, reason
-    )

@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 
 from placebits_core.arrays import Bools, Floats
-from placebits_core.errors import PlacebitsError
 from placebits_core.tables import Headings, Table, heading_key
 
 
@@ -54,21 +53,14 @@ def read_positions(table: Table) -> tuple[Floats, Floats]:
     return lat, lon
 
 
-def check_no_positions(table: Table) -> None:
-    """Positions under headings that we do not know must not be dropped unsaid."""
-    suspects = [
-        heading
-        for heading, sample in table.others.items()
-        if re.search("latitud|longitud|easting|northing|länge", heading_key(heading))
+def may_hold_positions(heading: str, sample: str) -> bool:
+    """Of a column whose heading we do not know, going by that and by one of its cells."""
+    return bool(
+        re.search("latitud|longitud|easting|northing|längengrad", heading_key(heading))
         or re.search(r"(?i)(?<![a-z])(lat|lon|lng)(?![a-z])", heading)
-        or (heading_key(heading) in ("x", "y") and re.search(r"\d[.,]\d{3}|\d{6}", sample))
+        or (heading_key(heading) in ("x", "y") and re.search(r"[1-9]0*[.,]\d{3}|^\d{6}", sample))
         or re.fullmatch(r"\D{0,9}\d+\.\d{3,}[,; ]+-?\d+\.\d{3,}\D?", sample)
-    ]
-    if suspects:
-        raise PlacebitsError(
-            f"{table.path}: if the positions are in {' and '.join(map(repr, suspects[:2]))}, give "
-            "them as WGS 84 degrees in two columns, 'lat' and 'lon'. If not, add those two, empty."
-        )
+    )
 
 
 def _degrees(table: Table, column: str, sides: str) -> Floats:

@@ -1,7 +1,9 @@
 """The errors that a user can cure, as opposed to our own bugs."""
 
+import logging
 from collections.abc import Iterable
 from difflib import get_close_matches
+from functools import cache
 
 MOST_LISTED = 30
 
@@ -25,3 +27,8 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> PlacebitsError:
     listed = ", ".join(choices[:MOST_LISTED]) + (" and more" if choices[MOST_LISTED:] else "")
     cure = f"Did you mean {close[0]!r}?" if close else f"Choose from: {listed}."
     return PlacebitsError(f"Unknown {kind} {name!r}. {cure}")
+
+
+@cache
+def warn_once(message: str) -> None:
+    logging.getLogger("placebits").warning(message)

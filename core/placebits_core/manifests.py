@@ -1,6 +1,7 @@
 """A CSV manifest of photos, and the usual mistakes in one."""
 
 import os
+import re
 import unicodedata
 from functools import lru_cache
 from pathlib import Path
@@ -11,30 +12,29 @@ import polars as pl
 from placebits_core.arrays import Bools, Floats
 from placebits_core.coordinates import (
     POSITION_HEADINGS,
-    check_no_positions,
     impossible,
+    may_hold_positions,
     read_positions,
     why_impossible,
 )
-from placebits_core.errors import unknown_name
+from placebits_core.errors import unknown_name, warn_once
 from placebits_core.listing import COLUMNS, Listing
 from placebits_core.photos import exif_position
 from placebits_core.reading import Locator, folded
-from placebits_core.tables import Headings, Table, read_table
+from placebits_core.tables import Headings, Table, heading_key, read_table
 
 HEADINGS: Headings = {
     "path": (
         *("path", "filepath", "imagepath", "photopath", "sourcefile", "filename", "file"),
-        *("imagefile", "photofile", "image", "photo", "imagename", "img"),
+        *("image", "photo", "imagename", "img", "imagefile", "photofile"),
     ),
-    "landmark": (
-        *("landmark", "landmarks", "landmarkname", "landmarkid"),
-        *("label", "place", "building"),
-    ),
+    "landmark": ("landmark", "landmarks", "landmarkname", "landmarkid", "label", "place"),
     **POSITION_HEADINGS,
     "split": ("split",),
     "group": ("group", "groupid", "sequenceid"),
 }
+# These name the landmark in some manifests, and only its kind, such as "church", in others.
+LIKE_LANDMARK = re.compile("(building|category|class|monument|place|poi|site)(name|id|label)?")
 IS_QUERY = {
     **dict.fromkeys(["query", "queries", "test"], True),
     **dict.fromkeys(["", "reference", "references", "ref", "train", "database", "gallery"], False),
@@ -47,6 +47,7 @@ PHOTOS_TO_CROSS_CHECK = 5
 def read_manifest(source: Path) -> Listing:
     """Its photos in order, each once. A position is NaN where the manifest gives none."""
     table = read_table(source, HEADINGS, required=[["path"]])
+    _warn_of_ignored_columns(table)
     folder = str(source.parent.resolve())
     paths = _paths(table, folder)
     lat, lon = _positions(table, paths)
@@ -81,6 +82,23 @@ def _way_to(other: str, folder: Path | str) -> str:
     return way.replace(os.sep, "/").removeprefix("./")
 
 
+def _warn_of_ignored_columns(table: Table) -> None:
+    """Unknown columns are ignored, but what looks like a missing one must not go unsaid."""
+    filled = {heading: sample for heading, sample in table.others.items() if sample.strip()}
+    positions = [heading for heading in filled if may_hold_positions(heading, filled[heading])]
+    if positions and "lat" not in table.cells:
+        warn_once(
+            f"{table.path}: no positions are read from {' and '.join(map(repr, positions[:2]))}. "
+            "To use them, give WGS 84 degrees in two columns, 'lat' and 'lon'."
+        )
+    landmarks = [heading for heading in filled if LIKE_LANDMARK.fullmatch(heading_key(heading))]
+    if landmarks and "landmark" not in table.cells:
+        warn_once(
+            f"{table.path}: the column {landmarks[0]!r} is ignored. If it names each photo's "
+            "landmark, rename it 'landmark'."
+        )
+
+
 def _paths(table: Table, folder: str) -> list[str]:
     cells = table.text("path")
     if "" in cells:
@@ -110,8 +128,6 @@ def _without_repeats(photos: pl.DataFrame, table: Table) -> pl.DataFrame:
 
 
 def _positions(table: Table, paths: list[str]) -> tuple[Floats, Floats]:
-    if not {"lat", "lon"} & table.cells.keys():
-        check_no_positions(table)
     lat, lon = read_positions(table)
     for row in np.flatnonzero(impossible(lat, lon)):
         raise table.error(row, why_impossible(lat[row], lon[row]))

@@ -97,9 +97,6 @@ def test_far_apart_cities_are_not_taken_for_mistakes(manifest):
         ("path,lat,lon\ntagged.jpg,21,45", "line 2.*swapped.*EXIF"),
         ("path,lat,lon\na,5066000,517000", "line 2.*metres"),
         ("path,lat,lon\na,1,5\nb,1,5\nc,1,5\nd,45,21\ne,21,45", "line 6.*swapped.*row above"),
-        ("path,Y,X\na,45.7517,21.2248", "if the positions are in 'Y' and 'X'"),
-        ('path,location\na,"45.7517, 21.2248"', "if the positions are in 'location'"),
-        ("path,easting,northing\na,517000,5066000", "WGS 84 degrees in two columns"),
         ("path,lat,lon\na,45.7,", "line 2.*no 'lon'"),
         ("path,split\na,query\nb,qeury", "line 3.*Did you mean 'query'"),
         ("path,splt\na,query", "meant to be 'split'"),
@@ -113,6 +110,28 @@ def test_mistakes_in_a_manifest(manifest, tmp_path, text, message):
     photo(tmp_path / "tagged.jpg", 45, 21)
     with pytest.raises(PlacebitsError, match=message):
         read_references(manifest(text))
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells", "warning"),
+    [
+        ("Y,X", "45.7517,21.2248", "from 'Y' and 'X'"),
+        ("location", '"45.7517, 21.2248"', "from 'location'"),
+        ("easting,northing", "517000,5066000", "WGS 84 degrees in two columns"),
+        ("Class name", "Tower", "'Class name' is ignored"),
+        ("building", "yes", "rename it 'landmark'"),
+        ("x,y,location", "0.512345,320,Paris", None),
+        ("easting,category", ",", None),
+        ("lat,lon,easting,landmark,category", ",,517000,,church", None),
+    ],
+)
+def test_unknown_columns_are_ignored_but_likely_ones_are_named_once(
+    manifest, tmp_path, caplog, columns, cells, warning
+):
+    path, source = photo(tmp_path / "a.jpg", 10, 20), manifest(f"path,{columns}\na.jpg,{cells}")
+    expected = [PhotoRecord(path, "a.jpg", "", 10, 20, False, "")]
+    assert read_collection(source) == read_references(source) == expected
+    assert [warning in message for message in caplog.messages] == ([True] if warning else [])
 
 
 def test_sources_with_nothing_to_give(tmp_path):
