@@ -14,6 +14,7 @@ from functools import cache, partial
 from itertools import chain
 from pathlib import Path, PureWindowsPath
 from typing import IO
+from urllib.parse import unquote
 
 from placebits_core.errors import PlacebitsError
 
@@ -22,6 +23,7 @@ MAX_LINES, MAX_LINE_CHARACTERS = 3_000_000, 1_000_000
 MAX_VALUES = 10_000_000  # each of which a parser turns into about 100 bytes
 MAX_PATH_PARTS = 100
 BADLY_PACKED = gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError
+FILE_URL = re.compile(r"file:(?=/)(//localhost(?=/)|//(?=/))?(/(?=[A-Za-z]:))?")  # up to its path
 UNSEEN = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\u200b\ufeff]")
 
 
@@ -114,6 +116,8 @@ class Locator:
     def locate(self, written: str) -> str:
         """The file's absolute path or, if there is no such file, where it was expected."""
         written = written.strip('"').replace("\\", "/")  # Windows' "Copy as path" adds quotes
+        if url := FILE_URL.match(written):
+            written = unquote(written[url.end() :]).replace("\0", "")
         above, slash, name = written.rpartition("/")
         if name in ("", ".", "..", "~"):
             return self._folders(written)[0]

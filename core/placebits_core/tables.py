@@ -29,6 +29,7 @@ MAX_HEADER_CHARACTERS = 20_000
 BATCH_ROWS = 500  # few enough to be gone before the garbage collector looks at them
 SEPARATORS = ",;\t| "
 NO_VALUE = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null"})
+FOOTER = re.compile(r"(total|count)[a-z ]*: ?[\d,]+( [a-z]+)?|\(?[\d,]+ (rows?|photos|files)\)?")
 FORMULA_START = r"[=+\-@\t\r]"
 
 # Each column that a caller wants, with the headings it may go by, the most telling first.
@@ -86,13 +87,18 @@ def read_table(path: Path, wanted: Headings, required: Sequence[Sequence[str]]) 
     header_line, separator, header = _find_header(path, wanted, required)
     places = _places(header, wanted)
     _check_header(f"{path}, line {header_line}", header, wanted, places)
-    lines, row = array("l"), header
+    lines, last_two = array("l"), [header]
     cells: dict[str, list[str]] = {name: [] for name in places}
     rows = _rows(path, header_line, separator, header, lines)
     while batch := list(islice(rows, BATCH_ROWS)):
-        row = batch[-1]
+        last_two = [last_two[-1], *batch[-2:]][-2:]
         for name, at in places.items():
             cells[name] += _cells(batch, at)
+    row = last_two[-1]
+    if FOOTER.fullmatch(folded(" ".join(row))):
+        row = last_two[0]
+        for column in (lines, *cells.values()):
+            column.pop()
     if not lines:
         raise PlacebitsError(f"{path} has no rows below its header.")
     if folded(row[0]).rstrip(":") in ("total", "totals", "sum"):

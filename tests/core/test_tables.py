@@ -34,6 +34,9 @@ def table_of(tmp_path):
         CLEAN.replace("\n", ",\n") + ",,\n  \n",
         CLEAN.replace("\nTower", "\n\nplace,height\nTower"),
         CLEAN.replace("\nTower", "\n# rebuilt\n\ufeffplace,height\nTower\u200b"),
+        CLEAN + "\nTotal: 2\n",
+        CLEAN + "Total places:,2\n",
+        CLEAN + "(2 rows),\n",
         "sep=;\n" + CLEAN.replace(",", ";").replace(".", ","),
         "Photo\nPlace and height list\nPlace,Paris\n\n" + CLEAN,
         'ALTITUDE (m),other, "Place "\n"1,5",x,Cafe\u0301\u00a0Bleu\n−2e1,y,Tower',
@@ -59,6 +62,7 @@ def test_labels_take_their_first_spelling_and_blanks_are_missing(table_of):
     [
         ("", "no header row with 'place'"),
         ("place,height\n", "no rows below"),
+        ("place,height\n(0 rows)\n", "no rows below"),
         ('Title\nplace,height\n"two\nlines",1\n\nb,tall\n', r"t\.csv, line 6: 'tall'"),
         ("place,height\na,inf\n", "line 2: 'inf'"),
         ("place;height\na;1.5\nb;1,234\n", "line 3.*same decimal mark"),
