@@ -23,6 +23,9 @@ MAX_HELD_PIXELS = 70_000_000
 MAX_JPEG_PIXELS = 250_000_000  # of a baseline one, which is shrunk as it is decoded
 # Photos also come from strangers, so Pillow's other decoders (one runs Ghostscript) stay unused.
 FORMATS = ("JPEG", "HEIF", "PNG", "WEBP", "TIFF")
+# Stands in for a missing end marker, since libjpeg reads this far past the last block. The marker
+# itself would make it fill in, with no error, all that a JPEG cut short has lost.
+JPEG_START, JPEG_END, LOOKAHEAD = b"\xff\xd8", b"\xff\xd9", bytes(8)
 RARE = "of a rare kind that cannot be read. Save it again as an ordinary JPEG."
 TOO_MANY_PIXELS = (
     f"The photo has too many pixels. Shrink it to {MAX_HELD_PIXELS // 10**6} megapixels or fewer."
@@ -58,6 +61,8 @@ def decode_photo(data: bytes, longest_px: int = LONGEST_PX, grey: bool = False) 
     if not data:
         raise UnreadablePhotoError("The photo is empty.")
     _check_size(len(data))
+    if data.startswith(JPEG_START) and not data.endswith(JPEG_END):
+        data += LOOKAHEAD
     mode = "L" if grey else "RGB"
     with _explained():
         image = _open(io.BytesIO(data), mode, longest_px)

@@ -138,6 +138,12 @@ def test_unreadable_photos_say_why(data, reason):
     assert exif_position(data) is None
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_baseline_jpeg_needs_no_end_marker(seed):
+    whole = saved(np.random.default_rng(seed).integers(0, 256, (40, 56, 3), np.uint8), "JPEG")
+    assert np.array_equal(decode_photo(whole[:-2]), decode_photo(whole))
+
+
 @pytest.mark.parametrize("side", [9_000, 60_000])
 def test_too_many_pixels_are_refused_from_the_header(side):
     data = bytearray(saved(UPRIGHT, "PNG"))
