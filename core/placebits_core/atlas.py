@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial import Delaunay, KDTree
 
 from placebits_core.arrays import Floats, Ints
-from placebits_core.downloads import parsing
+from placebits_core.downloads import parsing, require
 from placebits_core.geography import Fix, LocalMap, displaced, points_of
 from placebits_core.names import name_of
 from placebits_proto import codebook_pb2 as pb
@@ -30,6 +30,7 @@ class Atlas:
         lat, lon = (
             np.cumsum(list(steps)) / 1e6 for steps in (message.lat_steps, message.lon_steps)
         )
+        require(len(lat) == len(lon) == len(message.regions) and (abs(lat) <= 90).all(), "sites")
         return cls(lat, lon, np.array(message.regions, np.int32))
 
     def to_message(self) -> pb.Atlas:

@@ -18,3 +18,9 @@ def parsing(what: str) -> Iterator[None]:
         raise PlacebitsError(
             f"The {what} is not one that placebits wrote ({cause}). Build the index again."
         ) from cause
+
+
+def require(sound: object, what: str) -> None:
+    """Within `parsing`, refuse values that would crash or exhaust a phone, or encode nonsense."""
+    if not sound:
+        raise ValueError(f"no build makes such {what}")

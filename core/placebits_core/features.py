@@ -7,6 +7,7 @@ import numpy as np
 
 from placebits_core.arrays import Bytes, Floats
 from placebits_core.chog import chog
+from placebits_core.downloads import require
 from placebits_core.sampling import SAMPLERS
 from placebits_core.scale_space import ScaleSpace
 from placebits_core.sift import sift
@@ -14,6 +15,7 @@ from placebits_proto import codebook_pb2 as pb
 
 EDITION = 3  # of the code that finds features. Raise it when they change, to outdate cached ones.
 DESCRIPTORS = ("sift", "chog")
+MOST_FEATURES = 100_000  # several times what a photo has
 DESCRIPTOR_BYTES = 128
 DESCRIPTOR_LENGTH = 512  # of a unit descriptor stored as bytes, as in OpenCV
 
@@ -27,6 +29,9 @@ class FeatureSettings:
 
     @classmethod
     def from_message(cls, message: pb.FeatureSettings) -> Self:
+        require(message.descriptor in DESCRIPTORS and message.sampling in SAMPLERS, "features")
+        require(0 < message.max_features <= MOST_FEATURES, "a number of features")
+        require(0 <= message.contrast_threshold <= 1, "a contrast")
         return cls(
             message.max_features, message.contrast_threshold, message.descriptor, message.sampling
         )

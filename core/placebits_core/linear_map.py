@@ -8,8 +8,11 @@ import numpy as np
 from scipy import sparse
 
 from placebits_core.arrays import Floats, Ints
+from placebits_core.downloads import parsing, require
 from placebits_core.multisets import pack_multiset, unpack_multiset
 from placebits_proto import codebook_pb2 as pb
+
+MAX_COLUMNS = 10**7  # a hundred times the largest vocabulary
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +35,9 @@ class LinearMap:
 
     @classmethod
     def from_message(cls, message: pb.LinearMap) -> Self:
-        scales, offsets = np.array([message.scales, message.offsets], np.float32)
+        scales, offsets = both = np.array([message.scales, message.offsets], np.float32)
+        require(0 < message.columns <= MAX_COLUMNS and len(scales), "a matrix")
+        require(np.isfinite(both).all(), "scales")
         return cls(message.columns, message.pulses, scales, offsets)
 
     def to_message(self) -> pb.LinearMap:
@@ -54,6 +59,7 @@ class LinearMap:
         return responses
 
     @cached_property
+    @parsing("codebook")
     def matrix(self) -> sparse.csr_array:
         places, negative = np.divmod(unpack_multiset(self.pulses, 2 * self.rows * self.columns), 2)
         rows, columns = (part.astype(np.int32) for part in np.divmod(places, self.columns))

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from placebits_core.compiled import compiled
+from placebits_core.downloads import require
 from placebits_core.errors import MalformedQueryError
 from placebits_core.geography import Fix, LocalMap
 from placebits_proto import codebook_pb2 as pb
@@ -24,6 +25,7 @@ _BETWEEN_GRADES = [-math.sqrt(coarse * fine) for coarse, fine in pairwise(GRADES
 PADDING_SIGMAS, PADDING_M = 2, 20  # how far beyond the box a fix is still told apart
 WITHHELD, FAR_AWAY = b"\0", b"\1"
 FAR_M = 1000.0  # beyond the padding
+LONGEST_BYTES = 7  # so that a code fits a signed 64-bit integer
 
 
 class Whereabouts(NamedTuple):
@@ -85,6 +87,9 @@ class PositionGrid:
 
     @classmethod
     def from_message(cls, message: pb.PositionGrid) -> Self:
+        require(abs(message.lat) <= 90 and abs(message.lon) <= 180, "a position")
+        require(0 < message.max_bytes <= LONGEST_BYTES, "a length of position")
+        require(0 < message.cells_per_sigma < math.inf, "cells")
         return cls(
             LocalMap(message.lat, message.lon),
             message.half_width_m,

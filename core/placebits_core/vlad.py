@@ -8,6 +8,7 @@ from scipy import sparse
 
 from placebits_core.arrays import Bytes, Floats, Ints, unit
 from placebits_core.description import Description, Model
+from placebits_core.downloads import require
 from placebits_core.features import DESCRIPTOR_BYTES, FeatureSettings
 from placebits_core.stages import Stage
 from placebits_proto import codebook_pb2 as pb
@@ -28,6 +29,8 @@ class Vlad(Model[Floats]):
             np.frombuffer(packed, "<f2").astype(np.float32)
             for packed in (message.mean, message.axes, message.centres)
         )
+        require(len(mean) == DESCRIPTOR_BYTES and len(axes) and len(centres), "sizes")
+        require(all(np.isfinite(part).all() for part in (mean, axes, centres)), "centres")
         axes = axes.reshape(DESCRIPTOR_BYTES, -1)
         features = FeatureSettings.from_message(message.features)
         return cls(features, mean, axes, centres.reshape(-1, axes.shape[1]))

@@ -11,6 +11,7 @@ from numba import uintp
 
 from placebits_core.arrays import Bytes, Floats, Ints, frozen
 from placebits_core.description import Description, Model
+from placebits_core.downloads import require
 from placebits_core.features import DESCRIPTOR_BYTES, FeatureSettings
 from placebits_core.jit import jit
 from placebits_core.prefetch import LINE_BYTES, prefetch_address
@@ -48,8 +49,7 @@ class Vocabulary(Model[Words]):
     def from_message(cls, message: pb.VocabularyTree) -> Self:
         branches = np.frombuffer(message.branches, np.uint8)
         # Compiled loops walk the tree unchecked, so every child must be a node with a centre.
-        if branches.sum() + 1 != len(branches) or not branches[0]:
-            raise ValueError("its branches are not those of a tree")
+        require(branches.sum() + 1 == len(branches) and branches[0], "branches")
         steps = zlib.decompressobj().decompress(message.steps, len(branches) * DESCRIPTOR_BYTES)
         return cls(
             FeatureSettings.from_message(message.features),

@@ -10,6 +10,7 @@ from placebits_core.bit_fields import pack_fields, unpack_fields
 from placebits_core.codebooks.coder import FEATURELESS, Coder, OpenVocabulary, Terms
 from placebits_core.compiled import compiled
 from placebits_core.description import Description
+from placebits_core.downloads import require
 from placebits_core.errors import MalformedQueryError
 from placebits_core.multisets import pack_multiset, unpack_multiset
 from placebits_core.vocabulary import Vocabulary
@@ -25,6 +26,7 @@ class Histogram(Coder):
 
     @classmethod
     def from_message(cls, message: pb.Histogram) -> Self:
+        require(message.vocabulary_size, "a vocabulary")
         return cls(message.vocabulary_size, message.uncompressed)
 
     def to_message(self) -> pb.Histogram:

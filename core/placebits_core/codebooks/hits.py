@@ -6,6 +6,7 @@ code that the budget cuts short loses only the least.
 """
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -14,9 +15,17 @@ from placebits_core.arithmetic import Decoder, Encoder
 from placebits_core.arrays import Ints
 from placebits_core.codebooks.coder import FEATURELESS, Coder, OpenVocabulary, Terms
 from placebits_core.description import Description
+from placebits_core.downloads import require
 from placebits_core.vocabulary import Vocabulary, Words
 
 CERTAIN = 4096  # a hit rate of 100%; real ones lie strictly between 0 and this
+
+
+def rates_from(field: Sequence[int], count: int) -> Ints:
+    """A message's hit rates, for this many words or patterns."""
+    rates = np.array(field, np.int64)
+    require(len(rates) == count and ((rates > 0) & (rates < CERTAIN)).all(), "hit rates")
+    return rates
 
 
 class HitCoder(Coder):

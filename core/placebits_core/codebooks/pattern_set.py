@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 
 from placebits_core.arrays import Ints
-from placebits_core.codebooks.hits import HitCoder
+from placebits_core.codebooks.hits import HitCoder, rates_from
+from placebits_core.downloads import require
 from placebits_core.patterns import Patterns
 from placebits_core.vocabulary import Words
 from placebits_proto import codebook_pb2 as pb
@@ -21,8 +22,10 @@ class PatternSet(HitCoder):
 
     @classmethod
     def from_message(cls, message: pb.PatternSet) -> Self:
-        fields = message.orders, message.part_sizes, message.words, message.hit_rates
-        orders, part_sizes, words, hit_rates = (np.array(field, np.int64) for field in fields)
+        fields = message.orders, message.part_sizes, message.words
+        orders, part_sizes, words = (np.array(field, np.int64) for field in fields)
+        require(orders.sum() == len(part_sizes) and part_sizes.sum() == len(words), "patterns")
+        hit_rates = rates_from(message.hit_rates, len(orders))
         return cls(Patterns(orders, part_sizes, words, message.reach), hit_rates)
 
     def to_message(self) -> pb.PatternSet:

@@ -6,6 +6,7 @@ from typing import Self
 from placebits_core.codebooks.coder import Coder, OpenVocabulary, Terms
 from placebits_core.codebooks.histogram import terms_of_words
 from placebits_core.description import Description
+from placebits_core.downloads import require
 from placebits_core.errors import MalformedQueryError, UnreadablePhotoError
 from placebits_core.photos import encode_jpeg
 from placebits_core.stages import Stage
@@ -22,6 +23,7 @@ class Photo(Coder):
 
     @classmethod
     def from_message(cls, message: pb.Photo) -> Self:
+        require(message.quality <= 100, "a quality")
         return cls(message.quality)
 
     def to_message(self) -> pb.Photo:

@@ -8,6 +8,7 @@ import numpy as np
 from placebits_core.arrays import Floats, unit
 from placebits_core.codebooks.coder import FEATURELESS, Coder, OpenVocabulary, Terms
 from placebits_core.description import Description, Model
+from placebits_core.downloads import require
 from placebits_core.errors import MalformedQueryError
 from placebits_core.linear_map import LinearMap
 from placebits_core.vlad import nearest_centres
@@ -26,7 +27,10 @@ class ProductQuantiser(Coder):
     @classmethod
     def from_message(cls, message: pb.ProductQuantiser) -> Self:
         centroids = np.array(message.centroids, np.float32).reshape(-1, 2)
-        return cls(LinearMap.from_message(message.map), centroids)
+        projection = LinearMap.from_message(message.map)
+        require(0 < len(centroids) <= 256 and np.isfinite(centroids).all(), "centroids")
+        require(projection.rows % 2 == 0, "pairs")
+        return cls(projection, centroids)
 
     def to_message(self) -> pb.ProductQuantiser:
         return pb.ProductQuantiser(

@@ -15,12 +15,13 @@ from placebits_core.arrays import Floats, Ints
 from placebits_core.codebooks.coder import FEATURELESS, Coder, OpenVocabulary, Terms
 from placebits_core.compiled import compiled
 from placebits_core.description import Description, Model
+from placebits_core.downloads import require
 from placebits_core.errors import MalformedQueryError
 from placebits_core.linear_map import LinearMap
 from placebits_proto import codebook_pb2 as pb
 
 WEAKEST, STRONGEST = 1.5, 18.0  # first responses, in standard deviations of a chance one
-MAX_ENTRIES = 32
+MAX_ENTRIES, MAX_ENTRY_BITS, MAX_LEVELS = 32, 32, 256
 
 
 class EntryFormat(NamedTuple):
@@ -41,7 +42,10 @@ class Projection(Coder):
 
     @classmethod
     def from_message(cls, message: pb.Projection) -> Self:
-        return cls(LinearMap.from_message(message.map), message.entry_bits)
+        projection, width = LinearMap.from_message(message.map), message.entry_bits
+        require(8 <= width <= MAX_ENTRY_BITS, "entries")
+        require(2 <= (1 << width) // projection.rows <= MAX_LEVELS, "levels")
+        return cls(projection, width)
 
     def to_message(self) -> pb.Projection:
         return pb.Projection(map=self.map.to_message(), entry_bits=self.entry_bits)

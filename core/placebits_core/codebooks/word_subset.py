@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from placebits_core.arrays import Ints
-from placebits_core.codebooks.hits import HitCoder
+from placebits_core.codebooks.hits import HitCoder, rates_from
 from placebits_core.vocabulary import Words
 from placebits_proto import codebook_pb2 as pb
 
@@ -20,8 +20,8 @@ class WordSubset(HitCoder):
 
     @classmethod
     def from_message(cls, message: pb.WordSubset) -> Self:
-        words, hit_rates = np.array(message.words, np.int32), np.array(message.hit_rates, np.int32)
-        return cls(words, hit_rates)
+        words = np.array(message.words, np.int32)
+        return cls(words, rates_from(message.hit_rates, len(words)))
 
     def to_message(self) -> pb.WordSubset:
         return pb.WordSubset(words=self.words.tolist(), hit_rates=self.hit_rates.tolist())
