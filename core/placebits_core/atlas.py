@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from scipy.spatial import Delaunay, KDTree
 
-from placebits_core.arrays import Floats, Ints
+from placebits_core.arrays import Bools, Floats, Ints
 from placebits_core.downloads import parsing, require
 from placebits_core.geography import Fix, LocalMap, displaced, points_of
 from placebits_core.names import name_of
@@ -73,19 +73,27 @@ class Atlas:
 
     @cached_property
     def neighbours(self) -> dict[int, list[int]]:
-        """For each region, those that share a border with it."""
+        """For each region, those of its city that share a border with it."""
+        from placebits_core.cities import city_numbers  # slow to import, and seldom needed
+
         if len(self.regions) == 1:
             return {self.regions[0]: []}
-        sites = np.column_stack(LocalMap.around(self.lat, self.lon).to_metres(self.lat, self.lon))
-        # Three far corners make any sites, even two, into something that can be triangulated.
-        corners = 4 * np.abs(sites).max() * np.array([(-2, -1), (2, -1), (0, 2)])
-        regions = np.append(self.site_regions, [CITY_WIDE] * 3)
-        triangles = regions[Delaunay(np.vstack([sites, corners])).simplices]
+        cities = city_numbers(self.lat, self.lon)  # no one flat map holds those far apart
         touching: dict[int, set[int]] = {region: set() for region in self.regions}
-        for triangle in np.unique(triangles, axis=0).tolist():
-            for one, other in permutations(set(triangle) - {CITY_WIDE}, 2):
-                touching[one].add(other)
+        for city in range(cities.max() + 1):
+            for triangle in self._triangles(cities == city).tolist():
+                for one, other in permutations(set(triangle) - {CITY_WIDE}, 2):
+                    touching[one].add(other)
         return {region: sorted(others) for region, others in touching.items()}
+
+    def _triangles(self, chosen: Bools) -> Ints:
+        """The regions at the corners of the chosen sites' Delaunay triangles, without repeats."""
+        lat, lon = self.lat[chosen], self.lon[chosen]
+        sites = np.column_stack(LocalMap.around(lat, lon).to_metres(lat, lon))
+        # Three far corners make any sites, even one, into something that can be triangulated.
+        corners = 4 * np.abs(sites).max(initial=1) * np.array([(-2, -1), (2, -1), (0, 2)])
+        regions = np.append(self.site_regions[chosen], [CITY_WIDE] * 3)
+        return np.unique(regions[Delaunay(np.vstack([sites, corners])).simplices], axis=0)
 
     @cached_property
     def _sites(self) -> KDTree:

@@ -101,3 +101,11 @@ def test_a_position_belongs_to_the_region_of_the_nearest_site_even_across_180_de
 def test_regions_in_a_row_neighbour_only_the_next():
     atlas = Atlas(np.full(3, 45.0), np.array([7.0, 7.01, 7.02]), np.array([1, 2, 3]))
     assert atlas.neighbours == {1: [2], 2: [1, 3], 3: [2]}
+
+
+def test_regions_neighbour_only_those_of_their_own_city():
+    """Madrid, its antipode, which one flat map would lay over it, and a lone site in Quito."""
+    lat = np.repeat([40.4, -40.4, -0.2], [3, 3, 1])
+    lon = np.array([-3.7, -3.69, -3.68, 176.305, 176.315, 176.325, -78.5])
+    expected = {1: [2], 2: [1, 3], 3: [2], 4: [5], 5: [4, 6], 6: [5], 7: []}
+    assert Atlas(lat, lon, np.arange(1, 8)).neighbours == expected
