@@ -23,9 +23,8 @@ class LocalClient:
     def identify(
         self, photo: PhotoSource, at: Place = None, top: int = 3, thumbnails: bool = False
     ) -> Identification:
-        if (
-            published := (self._cloud.index.folder / MANIFEST).stat().st_mtime_ns
-        ) != self._taken_up:
+        published = (self._cloud.index.folder / MANIFEST).stat().st_mtime_ns
+        if published != self._taken_up:
             self._cloud.refresh()
             self._taken_up = published
         with naming(photo):

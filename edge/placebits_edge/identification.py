@@ -67,8 +67,14 @@ def identifying(
     if not 0 <= top <= MAX_TOP:
         raise PlacebitsError(f"Ask for 1 to {MAX_TOP} matches.")
     data = photo if isinstance(photo, bytes) else read_photo(Path(photo))
-    place = at or exif_position(data)
-    if isinstance(place, str) or (place and len(place) not in (2, 3)):
-        raise PlacebitsError("Give the position as two numbers, as in at=(45.7517, 21.2248).")
-    fix = Fix(*place).checked() if place else None
-    return phone.identify(Description(data), fix, top, thumbnails)
+    place = exif_position(data) if at is None else at
+    return phone.identify(Description(data), _fix_at(place), top, thumbnails)
+
+
+def _fix_at(place: Place) -> Fix | None:
+    try:
+        return None if place is None else Fix(*place).checked()
+    except TypeError:
+        raise PlacebitsError(
+            "Give the position as two numbers, as in at=(45.7517, 21.2248)."
+        ) from None

@@ -17,9 +17,7 @@ class CodebookCache:
     def __init__(self, capacity_bytes: int) -> None:
         self._books: OrderedDict[int, Codebook] = OrderedDict()
         self._free_bytes = capacity_bytes
-        self._latest: Codebook | None = (
-            None  # nearly every query wants it, and finds it sooner here
-        )
+        self._latest: Codebook | None = None  # what nearly every query wants, found sooner
 
     def __contains__(self, region: int) -> bool:
         return region in self._books

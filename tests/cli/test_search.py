@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
@@ -31,6 +32,15 @@ def test_a_photo_that_cannot_be_read_is_named(index, tmp_path, content, cause):
         (tmp_path / "a.jpg").write_bytes(content)
     with pytest.raises(placebits.PlacebitsError, match=rf"a\.jpg: .*{cause}"):
         placebits.search(index.folder, tmp_path / "a.jpg")
+
+
+def test_a_position_is_any_two_numbers(city, index):
+    client, photo = placebits.LocalClient(index.folder), read_references(city.manifest)[0]
+    at = photo.lat, photo.lon
+    assert client.identify(photo.path, np.array(at)) == client.identify(photo.path, at)
+    for mistake in ["45,21", "45", ("45", "21"), (45,), 45, (None, None)]:
+        with pytest.raises(placebits.PlacebitsError, match="as two numbers"):
+            client.identify(photo.path, mistake)
 
 
 def test_a_folder_named_like_an_address_is_a_folder(tmp_path, monkeypatch):
