@@ -43,14 +43,16 @@ class Server:
     def events(self):
         return [json.loads(line) for line in self.log_file.read_text().splitlines()]
 
-    def metric(self, name, **labels):
-        """The sum of the samples that have these labels."""
+    def metrics_page(self):
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with direct.open(f"http://{self.metrics}/metrics") as page:
-            families = list(text_string_to_metric_families(page.read().decode()))
+            return page.read().decode()
+
+    def metric(self, name, **labels):
+        """The sum of the samples that have these labels."""
         return sum(
             sample.value
-            for family in families
+            for family in text_string_to_metric_families(self.metrics_page())
             for sample in family.samples
             if sample.name == f"placebits_{name}" and labels.items() <= sample.labels.items()
         )

@@ -55,9 +55,10 @@ def test_they_stay_text_in_all_that_the_commands_write(root, monkeypatch):
         printed += placebits("search", server.address, photo, "--top=4")
         load = ["--rate=50", "--duration=0.2", "--timeout=60", "--max-photos=4", "--out=load"]
         printed += placebits("loadtest", server.address, "--photos=photos.csv", *load)
-        logs = json.dumps(server.events())
+        logs, metrics = json.dumps(server.events()), server.metrics_page()
 
     assert "alert" not in logs
+    assert "placebits_queries_total" in metrics and not re.search(r"alert|1\+1|\.\./", metrics)
     assert not re.search("[\x1b\x07]", printed)
     assert all(name in printed for name in [*NAMES[:3], r"[/red]:smile:\x1b]0;{{7*7}}\x07"])
     assert [path.name for path in root.iterdir()] == ["work"]
