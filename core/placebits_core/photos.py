@@ -9,7 +9,7 @@ from typing import IO, Any
 
 import numpy as np
 import pillow_heif
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, UnidentifiedImageError
 from PIL.ImageFile import ImageFile
 from PIL.JpegImagePlugin import JpegImageFile
 from PIL.TiffImagePlugin import TiffImageFile
@@ -105,6 +105,10 @@ def _explained() -> Iterator[None]:
         raise
     except Image.DecompressionBombError as error:
         raise UnreadablePhotoError(TOO_MANY_PIXELS) from error
+    except UnidentifiedImageError as error:
+        raise UnreadablePhotoError(
+            f"This is not a JPEG, HEIC, PNG, WebP or TIFF photo, or it is cut short or {RARE}"
+        ) from error
     except MemoryError as error:
         raise UnreadablePhotoError(
             "There is too little memory for the photo. Shrink it."
@@ -115,28 +119,18 @@ def _explained() -> Iterator[None]:
 
 def _open(file: IO[bytes], mode: str, longest_px: int) -> ImageFile:
     """The photo with only its header read, if decoding it would take bounded memory."""
-    start = file.read(16)
+    is_jpeg = file.read(len(JPEG_START)) == JPEG_START
     file.seek(0)
-    form = next((form for form in FORMATS if _starts_like(form, start)), None)
-    if form is None:
-        raise UnreadablePhotoError("This is not a JPEG, HEIC, PNG, WebP or TIFF photo.")
     # Image.open refuses the 200 megapixels of some phones, however small they are to be decoded.
-    image = JpegImageFile(file) if form == "JPEG" else Image.open(file, formats=[form])
+    image = JpegImageFile(file) if is_jpeg else Image.open(file, formats=FORMATS)
     streams = isinstance(image, JpegImageFile) and _has_one_scan(image, file)
     if image.width * image.height > (MAX_JPEG_PIXELS if streams else MAX_HELD_PIXELS):
         raise UnreadablePhotoError(TOO_MANY_PIXELS)
-    if form == "JPEG":  # which decodes straight to grey, and to a half, quarter or eighth the size
+    if is_jpeg:  # which decodes straight to grey, and to a half, quarter or eighth the size
         image.draft(mode, _fitted(image.size, longest_px))
     elif isinstance(image, TiffImageFile):
         _check_tiff(image)
     return image
-
-
-def _starts_like(form: str, start: bytes) -> bool:
-    if form not in Image.OPEN:
-        Image.init()
-    _, accepts = Image.OPEN[form]
-    return bool(accepts and accepts(start))
 
 
 def _has_one_scan(image: JpegImageFile, file: IO[bytes]) -> bool:

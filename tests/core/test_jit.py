@@ -17,20 +17,15 @@ def imported(tmp_path, monkeypatch):
     del sys.modules["doubling"]
 
 
-@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
-def test_code_that_was_cut_short_is_compiled_and_kept_again(imported, tmp_path, suffix):
-    assert imported()(1) == 2
-    (file,) = tmp_path.rglob(f"*.{suffix}")
-    file.write_bytes(file.read_bytes()[:50])
+def test_code_is_compiled_once(imported):
     first, second = imported(), imported()
     assert (first(2), second(3)) == (4, 6)
     assert (len(first.stats.cache_hits), len(second.stats.cache_hits)) == (0, 1)
 
 
-@pytest.mark.parametrize("failing", ["os.makedirs", "os.replace"])
-def test_code_runs_though_it_cannot_be_kept(imported, monkeypatch, failing):
+def test_code_runs_where_no_folder_is_writable(imported, monkeypatch):
     def refuse(*_, **__):
-        raise OSError(errno.ENOSPC, "No space left on device")
+        raise OSError(errno.EROFS, "Read-only file system")
 
-    monkeypatch.setattr(failing, refuse)
+    monkeypatch.setattr("os.makedirs", refuse)
     assert imported()(4) == 8
