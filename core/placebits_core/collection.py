@@ -9,7 +9,8 @@ import numpy as np
 from placebits_core.errors import PlacebitsError
 from placebits_core.generated_collection import GeneratedCollection
 from placebits_core.listing import Listing, PhotoRecord
-from placebits_core.manifests import read_manifest, relative_name
+from placebits_core.manifests import read_manifest
+from placebits_core.paths import relative_name
 from placebits_core.photos import exif_position
 
 PHOTO_SUFFIXES = {".jpg", ".jpeg", ".jpe", ".jfif", ".heic", ".heif", ".hif", ".png", ".webp"}

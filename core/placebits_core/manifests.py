@@ -2,8 +2,6 @@
 
 import os
 import re
-import unicodedata
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -19,8 +17,9 @@ from placebits_core.coordinates import (
 )
 from placebits_core.errors import unknown_name, warn_once
 from placebits_core.listing import COLUMNS, Listing
+from placebits_core.paths import Locator, relative_name
 from placebits_core.photos import exif_position
-from placebits_core.reading import Locator, folded
+from placebits_core.reading import folded
 from placebits_core.tables import Headings, Table, heading_key, read_table
 
 HEADINGS: Headings = {
@@ -62,24 +61,6 @@ def read_manifest(source: Path) -> Listing:
         "group": pl.Series(table.labels("group")),
     }
     return Listing(_without_repeats(pl.DataFrame(columns, COLUMNS), table))
-
-
-def relative_name(path: Path | str, folder: Path | str) -> str:
-    """Valid text that is the same on every system, whatever bytes the file's name has."""
-    above, separator, file = str(path).rpartition(os.sep)
-    name = _way_to(above + separator, folder) + file
-    if name.isascii():
-        return name
-    return unicodedata.normalize("NFC", os.fsencode(name).decode(errors="backslashreplace"))
-
-
-@lru_cache(maxsize=4096)  # relpath takes longer than all the rest of a row
-def _way_to(other: str, folder: Path | str) -> str:
-    try:
-        way = os.path.relpath(other, folder) + os.sep
-    except ValueError:  # on another Windows drive
-        way = other
-    return way.replace(os.sep, "/").removeprefix("./")
 
 
 def _warn_of_ignored_columns(table: Table) -> None:

@@ -1,29 +1,23 @@
-"""Opening users' files: finding them by paths written elsewhere, and reading a bounded amount."""
-# ruff: noqa: PTH111, PTH118, PTH208
+"""The bytes and lines of users' files, up to a limit, and the names in them."""
 
 import codecs
 import gzip
 import io
-import os
 import re
 import unicodedata
 import zipfile
 import zlib
 from collections.abc import Iterator
-from functools import cache, partial
 from itertools import chain
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import IO
-from urllib.parse import unquote
 
 from placebits_core.errors import PlacebitsError
 
 MAX_FILE_BYTES = 256_000_000
 MAX_LINES, MAX_LINE_CHARACTERS = 3_000_000, 1_000_000
 MAX_VALUES = 10_000_000  # each of which a parser turns into about 100 bytes
-MAX_PATH_PARTS = 100
 BADLY_PACKED = gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError
-FILE_URL = re.compile(r"file:(?=/)(//localhost(?=/)|//(?=/))?(/(?=[A-Za-z]:))?")  # up to its path
 UNSEEN = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\u200b\ufeff]")
 
 
@@ -100,57 +94,3 @@ def _opened(path: Path) -> IO[bytes] | gzip.GzipFile:
                         return archive.open(entry)
             raise zipfile.BadZipFile("no KML file is in it")
     return path.open("rb")
-
-
-class Locator:
-    """Finds the files that paths relative to a folder mean, though written on another system.
-
-    It works on strings and lists each folder once, since a manifest may have a million rows.
-    """
-
-    def __init__(self, folder: Path | str) -> None:
-        self._folders = cache(partial(self._folders_meant, str(folder)))
-        self._names = cache(_names_in)
-        self._spellings = cache(lambda above: {folded(n): n for n in sorted(self._names(above))})
-
-    def locate(self, written: str) -> str:
-        """The file's absolute path or, if there is no such file, where it was expected."""
-        written = written.strip('"').replace("\\", "/")  # Windows' "Copy as path" adds quotes
-        if url := FILE_URL.match(written):
-            written = unquote(written[url.end() :]).replace("\0", "")
-        above, slash, name = written.rpartition("/")
-        if name in ("", ".", "..", "~"):
-            return self._folders(written)[0]
-        folders = self._folders(above + slash)
-        for folder in folders:
-            if actual := self._entry(folder, name):
-                return folder + actual
-        return folders[0] + name
-
-    def _folders_meant(self, start: str, written: str) -> list[str]:
-        """The likeliest first, each ending in a separator."""
-        folders = [os.path.normpath(os.path.join(start, os.path.expanduser(written)))]
-        parts = PureWindowsPath(written).parts[:MAX_PATH_PARTS]
-        if PureWindowsPath(written).drive:  # the files have moved along with what names them
-            folders += [os.path.join(start, *parts[first:]) for first in range(1, len(parts) + 1)]
-        return [os.path.join(self._respelt(folder), "") for folder in folders]
-
-    def _respelt(self, folder: str) -> str:
-        above, name = os.path.split(folder)
-        if os.path.lexists(folder) or not name or folder.count(os.sep) > MAX_PATH_PARTS:
-            return folder
-        above = self._respelt(above)
-        return os.path.join(above, self._entry(above, name) or name)
-
-    def _entry(self, folder: str, name: str) -> str | None:
-        """Windows and macOS take a name in any letter case, and store accents differently."""
-        if name in (names := self._names(folder)):
-            return name
-        return self._spellings(folder).get(folded(name)) if names else None
-
-
-def _names_in(folder: str) -> set[str]:
-    try:
-        return set(os.listdir(folder))
-    except (OSError, ValueError):
-        return set()

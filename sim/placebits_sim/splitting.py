@@ -11,7 +11,7 @@ import polars as pl
 from placebits_core.collection import read_collection
 from placebits_core.errors import PlacebitsError
 from placebits_core.listing import PhotoRecord, has_truth
-from placebits_core.manifests import relative_name
+from placebits_core.paths import relative_name
 from placebits_core.tables import write_csv
 from placebits_sim.generated import require_files
 

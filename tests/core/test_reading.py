@@ -6,7 +6,8 @@ import pytest
 
 from placebits_core import reading
 from placebits_core.errors import PlacebitsError
-from placebits_core.reading import Locator, read_file, read_lines, read_values
+from placebits_core.paths import Locator
+from placebits_core.reading import read_file, read_lines, read_values
 
 TEXT = b"a,b\n" * 100
 

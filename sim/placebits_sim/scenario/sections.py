@@ -22,7 +22,7 @@ from pydantic_core import ErrorDetails
 
 import placebits_scenarios
 from placebits_core.errors import PlacebitsError, unknown_name
-from placebits_core.reading import Locator
+from placebits_core.paths import Locator
 from placebits_sim.scenario.document import Argument, Document, keyword
 
 SHIPPED = Path(placebits_scenarios.__file__).parent
