@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from placebits_core.arrays import Bools, Floats
-from placebits_core.tables import Headings, Table, heading_key
+from placebits_core.tables import NO_VALUE, Headings, Table, heading_key
 
 
 def _spellings(*names: str) -> tuple[str, ...]:
@@ -65,11 +65,17 @@ def may_hold_positions(heading: str, sample: str) -> bool:
 
 def _degrees(table: Table, column: str, sides: str) -> Floats:
     what = "a latitude" if column == "lat" else "a longitude"
-    degrees = table.numbers(column, partial(_angle, *sides.split("/")), what)
-    if sides in table.cells:
-        is_negative = [side[:1].lower() == sides[-1] for side in table.cells[sides]]
-        return np.where(is_negative, -np.abs(degrees), degrees)
-    return degrees
+    positive, negative = sides.split("/")
+    degrees = table.numbers(column, partial(_angle, positive, negative), what)
+    if sides not in table.cells:
+        return degrees
+    letters = ["" if side.lower() in NO_VALUE else side[0].lower() for side in table.cells[sides]]
+    for row, letter in enumerate(letters):
+        if letter.isalpha() and letter not in (positive, negative):  # O is east, or west
+            raise table.error(
+                row, f"write {positive.upper()} or {negative.upper()} in {table.headings[sides]!r}."
+            )
+    return np.where(np.array(letters) == negative, -np.abs(degrees), degrees)
 
 
 def _angle(positive: str, negative: str, text: str) -> float:

@@ -27,7 +27,9 @@ class Locator:
 
     def locate(self, written: str) -> str:
         """The file's absolute path or, if there is no such file, where it was expected."""
-        written = written.strip('"').replace("\\", "/")  # Windows' "Copy as path" adds quotes
+        if written.endswith('"'):  # Windows' "Copy as path" adds quotes
+            written = written.strip('"')
+        written = written.replace("\\", "/")
         if url := FILE_URL.match(written):
             written = unquote(written[url.end() :]).replace("\0", "")
         above, slash, name = written.rpartition("/")

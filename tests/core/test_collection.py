@@ -80,6 +80,11 @@ def test_paths_from_other_systems_find_their_photo(manifest, tmp_path, cell):
     assert record.name.lower() == "café/a.jpg"
 
 
+def test_a_name_may_start_with_a_quotation(manifest, tmp_path):
+    path = photo(tmp_path / '"Old Tower" at night.jpg')
+    assert read_collection(manifest('path\n"""Old Tower"" at night.jpg"'))[0].path == path
+
+
 def test_a_repeated_row_counts_once(manifest):
     source = manifest("path,split\na.jpg,query\nb.jpg,\n./a.jpg,Query\n")
     assert [record.name for record in read_queries(source)] == ["a.jpg"]

@@ -36,3 +36,8 @@ def test_spellings_of_one_position(position_in, text):
 def test_what_is_not_surely_a_latitude_is_refused(position_in, lat):
     with pytest.raises(PlacebitsError, match=r"line 2.*is not a latitude"):
         position_in(f"lat,lon\n{lat},70")
+
+
+def test_an_unknown_hemisphere_is_not_taken_for_east(position_in):
+    with pytest.raises(PlacebitsError, match="line 2: write E or W in 'E/W'"):
+        position_in("lat,lon,E/W\n40.4,3.7,O")
