@@ -1,24 +1,13 @@
 """Positions that lie in several cities, and one plane that holds a flat map of each."""
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from placebits_core.arrays import Bools, Floats, Ints
+from placebits_core.cities import city_numbers
 from placebits_core.geography import LocalMap, degrees_of, distance_m, points_of
 
-BLOCK_M = 25_000  # positions in cubes of this size that touch are in one city
 SHEET_M = 20_000_000  # wider than the Earth, so that no city's map runs into the next
-
-
-def city_numbers(lat: Floats, lon: Floats) -> Ints:
-    """The city of each position. City 0 has the most."""
-    blocks, block = np.unique(points_of(lat, lon) // BLOCK_M, axis=0, return_inverse=True)
-    tree = KDTree(blocks)
-    touching = tree.sparse_distance_matrix(tree, 1, p=np.inf, output_type="coo_matrix")
-    cities: Ints = connected_components(touching, directed=False)[1][block]
-    ranks: Ints = np.argsort(np.argsort(-np.bincount(cities), kind="stable"))
-    return ranks[cities]
 
 
 def in_city_of(plane: LocalMap, lat: Floats, lon: Floats) -> Bools:

@@ -10,8 +10,8 @@ from PIL.ImageColor import getrgb
 from placebits_cloud.index.index import Index
 from placebits_core.arrays import Floats
 from placebits_core.atlas import Atlas
+from placebits_core.cities import city_numbers
 from placebits_core.geography import LocalMap
-from placebits_sim.mobility.cities import city_numbers
 from placebits_sim.report.page import COLOURS, Figure, Image, Json
 
 MAX_PHOTOS = 5000
