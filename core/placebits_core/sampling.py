@@ -32,7 +32,9 @@ def on_a_grid(space: ScaleSpace, count: int, contrast: float) -> Floats:
         step = math.sqrt(height * width * 2 ** (octave + 1) / count)
         x, y = np.mgrid[step / 2 : width : step, step / 2 : height : step].reshape(2, -1)
         grids.append(np.column_stack([x, y, np.full(len(x), octave)]))
-    return _by_contrast(space.grey, np.vstack(grids), contrast)[:count]
+    samples = np.vstack(grids)
+    inside = (samples[:, :2] < (width, height)).all(axis=1)  # rounding may put one on the far edge
+    return _by_contrast(space.grey, samples[inside], contrast)[:count]
 
 
 def _by_contrast(grey: Bytes, samples: Floats, contrast: float) -> Floats:

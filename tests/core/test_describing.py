@@ -70,6 +70,12 @@ def test_photos_of_any_shape_have_features_inside_them(height, width, sampling):
     assert ((places >= 0) & (places <= [width, height])).all()
 
 
+def test_a_grid_that_would_end_on_the_edge_of_a_panorama_stays_inside_it():
+    grey = np.random.default_rng(0).integers(0, 256, (144, 640), np.uint8)
+    keypoints, _ = extract_features(grey, FeatureSettings(sampling="dense"))
+    assert len(keypoints) > 1000 and (keypoints[:, :2] * 640 < [640, 144]).all()
+
+
 def test_features_are_upright_so_a_turned_photo_no_longer_matches(photo, descriptors):
     def matched(pixels):
         other = extract_features(pixels, SETTINGS).descriptors
