@@ -97,7 +97,8 @@ def read_table(path: Path, wanted: Headings, required: Sequence[Sequence[str]]) 
     row = last_two[-1]
     if FOOTER.fullmatch(folded(" ".join(row))):
         row = last_two[0]
-        for column in (lines, *cells.values()):
+        lines.pop()
+        for column in cells.values():
             column.pop()
     if not lines:
         raise PlacebitsError(f"{path} has no rows below its header.")
