@@ -39,9 +39,9 @@ def in_parallel(
     """
     numbers = range(len(tasks))
     results: Iterator[Result]
-    if len(tasks) <= chunk or is_worker():  # not worth a process, or the cores are taken
+    if is_worker():  # the cores are taken
         results = (work(tasks[number]) for number in numbers)
-    elif _slight.get() and not _cluster.get():
+    elif len(tasks) <= chunk or (_slight.get() and not _cluster.get()):  # not worth a process
         results = _as_a_worker_would(work, tasks)
     else:
         chunks = ([tasks[number] for number in numbers[at : at + chunk]] for at in numbers[::chunk])

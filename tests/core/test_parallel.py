@@ -6,7 +6,9 @@ from functools import partial
 from pathlib import Path
 
 import loky
+import numpy  # noqa: F401 (which loads a BLAS)
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from placebits_core.errors import PlacebitsError
 from placebits_core.parallel import AHEAD, in_parallel
@@ -36,6 +38,12 @@ def test_results_come_in_order_and_tasks_are_read_a_bounded_way_ahead(count, chu
 
 
 @pytest.mark.skipif(loky.cpu_count() < 2, reason="needs two cores")
+def test_a_lone_task_gets_one_thread_as_in_a_worker():
+    with threadpool_limits(2):
+        (pools,) = in_parallel(lambda _: threadpool_info(), [0], "")
+    assert {pool["num_threads"] for pool in pools} == {1}
+
+
 def test_a_slow_task_does_not_hold_up_the_rest(tmp_path):
     def first_waits_for_last(sign, number):
         if number == 49:
