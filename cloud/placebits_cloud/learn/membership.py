@@ -69,7 +69,7 @@ def _unlocated(photos: References) -> tuple[Ints, Ints]:
 def _with_rivals(rows: Ints, site: Floats, photos: References) -> Ints:
     """A region of very few places takes in the nearest others. Only by them can it learn what is
     particular to its own, and so tell when a photo shows none of them."""
-    while photos.places_among(rows) < FEWEST_PLACES:
+    while photos.places_among(rows) < FEWEST_PLACES and photos.located.any():
         nearest = photos.nearest(site, len(rows) + 1)
         if not len(others := nearest[~np.isin(nearest, rows)]):
             break
