@@ -11,6 +11,7 @@ from placebits_cloud.building.options import BuildOptions
 from placebits_core.cities import city_numbers
 from placebits_core.geography import LocalMap, distance_m
 from placebits_core.listing import PhotoRecord
+from placebits_core.parallel import without_workers
 from placebits_sim.mobility.cities import CityMaps
 from placebits_sim.mobility.routes import recorded_paths
 from placebits_sim.mobility.sights import Sights
@@ -53,7 +54,8 @@ def test_phones_stay_in_their_own_cities_of_one_index(city, tmp_path):
 
     photos, manifest = pl.read_csv(city.manifest), tmp_path / "photos.csv"
     pl.concat([moved(photos[:24], FIJI), moved(photos[24:], POLE)]).write_csv(manifest)
-    build_index(manifest, tmp_path / "index", BuildOptions(["gps"], words=256))
+    with without_workers(True):
+        build_index(manifest, tmp_path / "index", BuildOptions(["gps"], words=256))
     crowd = {"at": "5 min", "lasting": "5 min"}
     fleet = {"name": "a", "phones": 20, "walk": {"roaming": 1}, "flash_crowd": crowd}
     keys = {"index": tmp_path / "index", "photos": manifest, "duration": "20 min"}

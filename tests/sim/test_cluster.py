@@ -16,7 +16,7 @@ import pytest
 import placebits
 from placebits_core import extras
 from placebits_core.errors import PlacebitsError
-from placebits_core.parallel import in_parallel, on_cluster
+from placebits_core.parallel import in_parallel, on_cluster, without_workers
 from tests.serving import eventually, silent_port
 
 distributed = pytest.importorskip("distributed")
@@ -89,10 +89,12 @@ def is_alive(process):
 
 
 def test_an_index_is_the_local_one_even_if_a_worker_is_killed(scheduler, city, tmp_path):
-    build = partial(placebits.build, city.manifest, codecs=["projection", "boost"], regions=2)
+    options = {"codecs": ["projection", "boost"], "regions": 2, "words": 256}
+    build = partial(placebits.build, city.manifest, **options)
     local, spread = tmp_path / "local", tmp_path / "spread"
     killing_a_worker(scheduler, partial(build, spread, scheduler), lambda: files_of(spread))
-    build(local)
+    with without_workers(True):  # which spares starting two more processes
+        build(local)
     assert Path("manifest.json") in files_of(local)
     assert files_of(spread) == files_of(local)
 
@@ -106,7 +108,8 @@ def test_a_sweep_is_the_local_one_even_if_a_worker_is_killed(
     sweep = partial(placebits.sweep, "a.yaml", {"codec": ["boost", "projection"]}, replications=3)
     job = partial(sweep, "spread", scheduler=scheduler)
     killing_a_worker(scheduler, job, lambda: list(tmp_path.glob("spread/runs/*.json")))
-    assert sweep("local").runs.height == 6
+    with without_workers(True):
+        assert sweep("local").runs.height == 6
     assert files_of(tmp_path / "spread") == files_of(tmp_path / "local")
 
 

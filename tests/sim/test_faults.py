@@ -82,7 +82,12 @@ def test_a_signal_leaves_no_process_and_no_traceback(send, number, status, tmp_p
         [*command, "--set", "duration=1 h"], stderr=subprocess.PIPE, start_new_session=True
     ) as sweep:
         parent = psutil.Process(sweep.pid)
-        eventually(lambda: any("--pipe" in each.cmdline() for each in parent.children()))
+
+        def has_workers():
+            assert sweep.poll() is None, sweep.stderr.read()
+            return any("--pipe" in each.cmdline() for each in parent.children())
+
+        eventually(has_workers)
         time.sleep(0.2)  # into the workers' imports
         send(sweep.pid, number)
         _, said = sweep.communicate(timeout=60)  # until every process has let go of the pipe
