@@ -131,7 +131,7 @@ def test_each_way_of_mining_reaches_the_codebook_and_the_report(study, folder):
     assert experiments.IN_3D in report
 
 
-def test_a_second_study_does_only_what_is_missing(study, city, folder, monkeypatch):
+def test_a_second_study_does_only_what_is_missing(study, city, folder, run_folder, monkeypatch):
     asked = []
 
     def counted(index, queries, options):
@@ -143,10 +143,11 @@ def test_a_second_study_does_only_what_is_missing(study, city, folder, monkeypat
     next(out.glob(f"work/*/runs/{laboratory.key_of(run_of('rspca'), None)}.parquet")).unlink()
     app = typer.Typer()
     app.command()(study_command)
-    arguments = [city.manifest, "--out", out, "--other-city", study.other_city, "--json"]
+    arguments = [city.manifest, "--out", out, "--other-city", run_folder / "other.csv", "--json"]
     printed = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
     assert json.loads(printed) == study.summary()
     assert asked == ["rspca"]
+    assert study.other_city == "a generated city"
 
 
 def test_a_changed_photo_or_seed_is_another_study(city, tmp_path):
