@@ -143,13 +143,14 @@ class References:
 
     def near(self, point: Floats, within_m: float) -> Ints:
         rows, tree = self._located_tree
-        return rows[np.array(tree.query_ball_point(point, within_m, return_sorted=True), int)]
+        near: Ints = rows[tree.query_ball_point(point, within_m, return_sorted=True)]
+        return near
 
     def nearest(self, point: Floats, count: int) -> Ints:
         """The nearest first."""
         rows, tree = self._located_tree
-        _, nearest = tree.query(point, range(1, min(count, len(rows)) + 1))
-        return rows[np.array(nearest, int)]
+        nearest: Ints = rows[tree.query(point, range(1, min(count, len(rows)) + 1))[1]]
+        return nearest
 
     @cached_property
     def _located_tree(self) -> tuple[Ints, KDTree]:
