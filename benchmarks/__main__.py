@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from benchmarks.rows import Row, line, table
-from placebits_core.workers import ONE_THREAD
+from placebits_core.execution.workers import ONE_THREAD
 
 if TYPE_CHECKING:
     from benchmarks.inputs import Inputs

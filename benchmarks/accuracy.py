@@ -16,7 +16,7 @@ import polars as pl
 import placebits
 from placebits_cloud.index.index import Index
 from placebits_core.atlas import point_of
-from placebits_core.collection import read_queries
+from placebits_core.inputs.collection import read_queries
 from placebits_sim.evaluation.asking import EvaluationOptions, noisy_fixes
 from placebits_sim.truth import right_references
 

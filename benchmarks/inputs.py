@@ -10,9 +10,9 @@ import numpy as np
 
 import placebits
 from placebits_cloud.index.manifest import MANIFEST
-from placebits_core.collection import read_queries
 from placebits_core.files import cache_folder
-from placebits_core.listing import PhotoRecord
+from placebits_core.inputs.collection import read_queries
+from placebits_core.inputs.listing import PhotoRecord
 from placebits_sim.city import TINY_CITY, CitySettings, cached_city
 
 CODECS = ["projection", "boost"]

@@ -14,8 +14,8 @@ from benchmarks import peer_opencv, peer_simpy, servers
 from benchmarks.inputs import CODECS, LARGE, Inputs
 from benchmarks.simulator import HOUR_S, scenario
 from benchmarks.timing import Work
-from placebits_core.collection import read_queries, read_references
-from placebits_core.listing import PhotoRecord
+from placebits_core.inputs.collection import read_queries, read_references
+from placebits_core.inputs.listing import PhotoRecord
 from placebits_sim.calibration import MAX_PHOTOS, REPEATS
 from placebits_sim.city import CitySettings, cached_city
 from placebits_sim.study.experiments import REFERENCE_ERRORS_M

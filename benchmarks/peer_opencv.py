@@ -8,7 +8,7 @@ import faiss
 import numpy as np
 
 from placebits_core.arrays import Floats
-from placebits_core.features import FeatureSettings
+from placebits_core.vision.features import FeatureSettings
 
 LONGEST_PX, WORDS, ITERATIONS = 640, 1024, 10
 

@@ -17,10 +17,10 @@ from benchmarks.timing import side_by_side
 from placebits_cloud.cloud import Cloud
 from placebits_cloud.index.index import Index
 from placebits_cloud.learn.registry import METHODS
-from placebits_core.collection import PhotoRecord
-from placebits_core.description import Description
-from placebits_core.features import Features, FeatureSettings, extract_features
 from placebits_core.geography import Fix
+from placebits_core.inputs.collection import PhotoRecord
+from placebits_core.vision.description import Description
+from placebits_core.vision.features import Features, FeatureSettings, extract_features
 from placebits_edge.identification import identifying
 from placebits_edge.phone import Answer, Phone
 from placebits_edge.settings import PhoneSettings

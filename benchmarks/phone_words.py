@@ -10,7 +10,7 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.metrics import label_ranking_average_precision_score
 
 from placebits_core.arrays import Bools, Bytes, Ints
-from placebits_core.vocabulary import Vocabulary
+from placebits_core.vision.vocabulary import Vocabulary
 
 Quantiser = Callable[[Bytes], Ints]
 

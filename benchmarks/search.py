@@ -18,7 +18,7 @@ from benchmarks.timing import cpu_s, side_by_side
 from placebits_cloud.cloud import Cloud
 from placebits_cloud.index.index import Index
 from placebits_core.arrays import Floats
-from placebits_core.listing import PhotoRecord
+from placebits_core.inputs.listing import PhotoRecord
 from placebits_proto import services_pb2 as pb
 
 SMALL, QUERIES = 10_000, 1024

@@ -20,8 +20,8 @@ from placebits_cloud.search.answering import DESK, Judge, Scratch, answer_scores
 from placebits_cloud.search.postings import Postings, count_votes, pack_postings
 from placebits_cloud.search.shard import Shard
 from placebits_core.arrays import Floats, Ints, unit
-from placebits_core.compiled import compiled, int64, specialised
-from placebits_core.position_grid import NO_GRID, Grades, read_position
+from placebits_core.coding.position_grid import NO_GRID, Grades, read_position
+from placebits_core.compiling.compiled import compiled, int64, specialised
 from placebits_proto import services_pb2 as pb
 
 DIMENSIONS = (16, 32, 64, 128, 384)

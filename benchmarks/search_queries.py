@@ -9,8 +9,8 @@ from statistics import fmean
 import numpy as np
 
 from placebits_cloud.cloud import Cloud
-from placebits_core.description import Description
-from placebits_core.listing import PhotoRecord
+from placebits_core.inputs.listing import PhotoRecord
+from placebits_core.vision.description import Description
 from placebits_edge.phone import Phone
 from placebits_edge.settings import PhoneSettings
 from placebits_edge.steps import drive, run

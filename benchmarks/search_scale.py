@@ -16,7 +16,7 @@ from benchmarks.search_queries import BATCH, asked, batches
 from benchmarks.timing import cpu_s, side_by_side
 from placebits_cloud.cloud import Cloud
 from placebits_cloud.index.index import Index
-from placebits_core.collection import read_queries
+from placebits_core.inputs.collection import read_queries
 from placebits_core.rpc.endpoint import Endpoint
 from placebits_proto import services_pb2 as pb
 from placebits_proto.services_pb2_grpc import CloudServiceStub

@@ -16,8 +16,8 @@ from placebits_cloud.search.shard import Shard
 from placebits_core.arrays import Floats
 from placebits_core.codebooks.blank import NO_TERMS
 from placebits_core.codebooks.coder import Terms
-from placebits_core.listing import PhotoRecord
-from placebits_core.position_grid import Whereabouts
+from placebits_core.coding.position_grid import Whereabouts
+from placebits_core.inputs.listing import PhotoRecord
 from placebits_proto import services_pb2 as pb
 
 CODECS, QUERIES = ("boost", "thc"), 512

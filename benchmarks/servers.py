@@ -19,7 +19,7 @@ import uvloop
 from benchmarks.processes import PLACEBITS
 from benchmarks.timing import process_cpu_s
 from placebits_core.geography import DEFAULT_ACCURACY_M
-from placebits_core.listing import PhotoRecord
+from placebits_core.inputs.listing import PhotoRecord
 from placebits_core.rpc.endpoint import Endpoint
 from placebits_edge.client import Client
 from placebits_edge.storage import Storage

@@ -23,9 +23,9 @@ from threading import Event
 from typing import Any
 
 from placebits_cloud.index.index import Index
-from placebits_core.collection import read_queries
 from placebits_core.errors import PlacebitsError
-from placebits_core.listing import PhotoRecord
+from placebits_core.inputs.collection import read_queries
+from placebits_core.inputs.listing import PhotoRecord
 from placebits_core.rpc.endpoint import Endpoint
 from placebits_edge.client import Client
 from placebits_edge.storage import Storage

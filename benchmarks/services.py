@@ -10,7 +10,7 @@ from benchmarks.rows import Row, duration
 from benchmarks.servers import BATCH, CLOUD, EDGE, Rpc, Server
 from benchmarks.timing import side_by_side
 from placebits_cloud.index.index import Index
-from placebits_core.listing import PhotoRecord
+from placebits_core.inputs.listing import PhotoRecord
 from placebits_proto import services_pb2 as pb
 
 EMPTY = "Empty handler"

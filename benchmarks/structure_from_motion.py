@@ -17,8 +17,8 @@ from scipy.spatial.distance import pdist
 
 from placebits_cloud.structure.colmap import View, reconstruct
 from placebits_cloud.structure.survey import registered
-from placebits_core.description import Description
-from placebits_core.features import FeatureSettings
+from placebits_core.vision.description import Description
+from placebits_core.vision.features import FeatureSettings
 
 
 def measure(photos: list[Description], centres: np.ndarray) -> str:

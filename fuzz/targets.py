@@ -19,17 +19,17 @@ from placebits_cloud.index.index import Index
 from placebits_cloud.learn.registry import installed_methods
 from placebits_core.atlas import parse_catalog
 from placebits_core.codebooks.codebook import CODERS, Codebook, parse_codebook
-from placebits_core.collection import read_collection, read_queries
-from placebits_core.description import Description
-from placebits_core.features import DESCRIPTOR_BYTES, FeatureSettings
+from placebits_core.coding.layout import unpack_layout
+from placebits_core.coding.multisets import pack_multiset, unpack_multiset
 from placebits_core.files import cache_folder
 from placebits_core.geography import Fix
-from placebits_core.layout import unpack_layout
-from placebits_core.models import parse_model
-from placebits_core.multisets import pack_multiset, unpack_multiset
-from placebits_core.network import Network
-from placebits_core.vlad import Vlad
-from placebits_core.vocabulary import Vocabulary
+from placebits_core.inputs.collection import read_collection, read_queries
+from placebits_core.vision.description import Description
+from placebits_core.vision.features import DESCRIPTOR_BYTES, FeatureSettings
+from placebits_core.vision.models import parse_model
+from placebits_core.vision.network import Network
+from placebits_core.vision.vlad import Vlad
+from placebits_core.vision.vocabulary import Vocabulary
 from placebits_sim.city import TINY_CITY, cached_city
 from placebits_sim.loadtest import frames
 from placebits_sim.loadtest.connection import Call, Connection

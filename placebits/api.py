@@ -12,8 +12,8 @@ from placebits_cloud.building.options import BuildOptions
 from placebits_cloud.index.index import Index
 from placebits_cloud.index.info import IndexInfo, info_of
 from placebits_core.errors import PlacebitsError
+from placebits_core.execution.parallel import on_cluster
 from placebits_core.geography import Fix
-from placebits_core.parallel import on_cluster
 from placebits_core.rpc.endpoint import Endpoint
 from placebits_edge.client import AsyncClient, Client
 from placebits_edge.settings import PhoneSettings

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from placebits_cloud.building.build import build_index
 from placebits_cloud.building.options import BuildOptions
+from placebits_core.execution.progress import announce
 from placebits_core.files import claim_folder, write_atomically
-from placebits_core.progress import announce
 from placebits_sim.city import CitySettings, generate_city
 from placebits_sim.scenario import load_scenario
 from placebits_sim.simulation.results import Run

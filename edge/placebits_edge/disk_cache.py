@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from placebits_core import caching
-from placebits_core.description import Model
 from placebits_core.files import cache_folder
+from placebits_core.vision.description import Model
 from placebits_edge.storage import Storage
 
 DEFAULT_CAPACITY_BYTES = 500_000_000

@@ -5,8 +5,8 @@ from pathlib import Path
 import grpc
 
 from placebits_core.geography import Fix
-from placebits_core.photos import read_photo
 from placebits_core.rpc.endpoint import Endpoint
+from placebits_core.vision.photos import read_photo
 from placebits_edge.identification import Identification, Match, naming
 from placebits_edge.link import explained
 from placebits_proto import services_pb2 as pb

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from placebits_core.description import Description
 from placebits_core.errors import PlacebitsError, UnreadablePhotoError
 from placebits_core.geography import Fix
 from placebits_core.limits import MAX_TOP
-from placebits_core.photos import exif_position, read_photo
+from placebits_core.vision.description import Description
+from placebits_core.vision.photos import exif_position, read_photo
 from placebits_edge.phone import Answer, Phone
 from placebits_edge.steps import Exchange
 from placebits_proto import services_pb2 as pb

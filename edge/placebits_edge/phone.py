@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 from placebits_core.atlas import CITY_WIDE, Catalog, parse_catalog, point_of
 from placebits_core.codebooks.codebook import Codebook, parse_codebook
-from placebits_core.description import Description, Model
 from placebits_core.errors import PlacebitsError
 from placebits_core.geography import Fix
 from placebits_core.names import name_of
-from placebits_core.vocabulary import Vocabulary
+from placebits_core.vision.description import Description, Model
+from placebits_core.vision.vocabulary import Vocabulary
 from placebits_edge.settings import DownloadPolicy, PhoneSettings
 from placebits_edge.steps import Encode, Exchange, Lay, LinkError, Request, Wait
 from placebits_edge.storage import CodebookCache, Storage

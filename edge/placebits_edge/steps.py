@@ -11,11 +11,11 @@ from collections.abc import Callable, Generator
 from typing import Any, NamedTuple, TypeVar, cast
 
 from placebits_core.codebooks.codebook import Codebook
-from placebits_core.description import Description, Model
+from placebits_core.coding.layout import pack_layout
 from placebits_core.errors import PlacebitsError
-from placebits_core.layout import pack_layout
 from placebits_core.stages import Stage
-from placebits_core.vocabulary import Vocabulary
+from placebits_core.vision.description import Description, Model
+from placebits_core.vision.vocabulary import Vocabulary
 from placebits_proto import services_pb2 as pb
 
 Result = TypeVar("Result")

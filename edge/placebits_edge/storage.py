@@ -4,9 +4,9 @@ from collections import OrderedDict
 from typing import Any
 
 from placebits_core.codebooks.codebook import Codebook
-from placebits_core.description import Model
-from placebits_core.models import parse_model
 from placebits_core.names import name_of
+from placebits_core.vision.description import Model
+from placebits_core.vision.models import parse_model
 
 
 class CodebookCache:

@@ -63,7 +63,7 @@ def build(
     from placebits_cloud.building.build import build_index
     from placebits_cloud.building.options import BuildOptions
     from placebits_cloud.index.info import info_of
-    from placebits_core.parallel import on_cluster
+    from placebits_core.execution.parallel import on_cluster
 
     options = BuildOptions(
         codec or (),

@@ -13,15 +13,15 @@ import yaml
 from placebits_cloud.index.index import Index
 from placebits_core.codebooks.codebook import Codebook, parse_codebook
 from placebits_core.codebooks.photo import Photo
-from placebits_core.collection import read_collection
-from placebits_core.description import Description, Model
 from placebits_core.errors import PlacebitsError, UnreadablePhotoError
-from placebits_core.features import extract_features
+from placebits_core.execution.parallel import in_a_worker
 from placebits_core.files import write_atomically
-from placebits_core.network import Network
-from placebits_core.parallel import in_a_worker
-from placebits_core.photos import encode_jpeg
+from placebits_core.inputs.collection import read_collection
 from placebits_core.stages import Stage
+from placebits_core.vision.description import Description, Model
+from placebits_core.vision.features import extract_features
+from placebits_core.vision.network import Network
+from placebits_core.vision.photos import encode_jpeg
 from placebits_sim.generated import require_files
 from placebits_sim.scenario import Scenario
 from placebits_sim.scenario.profiles import Device

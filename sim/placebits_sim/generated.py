@@ -5,8 +5,8 @@ from pathlib import Path
 
 from placebits_core.errors import PlacebitsError
 from placebits_core.files import holds
-from placebits_core.generated_collection import GeneratedCollection
-from placebits_core.listing import PhotoRecord
+from placebits_core.inputs.generated_collection import GeneratedCollection
+from placebits_core.inputs.listing import PhotoRecord
 
 
 def any_generated(photos: Iterable[PhotoRecord]) -> bool:

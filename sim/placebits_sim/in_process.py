@@ -3,7 +3,7 @@
 from typing import Any
 
 from placebits_cloud.cloud import Cloud
-from placebits_core.description import Model
+from placebits_core.vision.description import Model
 from placebits_edge.storage import Storage
 
 

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from placebits_core.collection import read_collection
 from placebits_core.errors import PlacebitsError
-from placebits_core.listing import PhotoRecord, has_truth
-from placebits_core.paths import relative_name
-from placebits_core.tables import write_csv
+from placebits_core.inputs.collection import read_collection
+from placebits_core.inputs.listing import PhotoRecord, has_truth
+from placebits_core.inputs.paths import relative_name
+from placebits_core.inputs.tables import write_csv
 from placebits_sim.generated import require_files
 
 

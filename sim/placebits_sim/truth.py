@@ -12,7 +12,7 @@ from placebits_cloud.index.references import NO_ROWS, SAME_PLACE_M, References
 from placebits_core.arrays import Ints
 from placebits_core.errors import PlacebitsError
 from placebits_core.geography import earth_centred
-from placebits_core.listing import PhotoRecord
+from placebits_core.inputs.listing import PhotoRecord
 from placebits_proto import services_pb2 as pb
 
 log = logging.getLogger("placebits")

@@ -11,7 +11,7 @@ import pytest
 import placebits
 from placebits.cli.main import app, main
 from placebits.demonstration import run_demo
-from placebits_core.collection import read_queries
+from placebits_core.inputs.collection import read_queries
 from placebits_sim.city import TINY_CITY
 
 

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 from placebits.cli.main import app
 from placebits.cli.output import note
-from placebits_core.collection import read_queries
+from placebits_core.inputs.collection import read_queries
 from tests.serving import cloud_server
 
 NAMES = ["</script><script>alert(1)</script>", "=1+1", "../x", "[/red]:smile:\x1b]0;{{7*7}}\x07"]

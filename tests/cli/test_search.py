@@ -8,8 +8,8 @@ from PIL import ExifTags, Image
 import placebits
 from placebits import api
 from placebits.searching import names_a_service
-from placebits_core.collection import read_references
-from placebits_core.photos import FORMATS, TURN_UPRIGHT
+from placebits_core.inputs.collection import read_references
+from placebits_core.vision.photos import FORMATS, TURN_UPRIGHT
 
 UNDONE_BY = {6: 8, 8: 6}  # the other orientations undo themselves
 

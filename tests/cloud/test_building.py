@@ -23,10 +23,10 @@ from placebits_cloud.index.store import DamagedIndexError
 from placebits_cloud.learn import projection
 from placebits_cloud.learn.calibration import UNKNOWN_SHARE
 from placebits_cloud.learn.lesson import Lesson
-from placebits_core.collection import read_queries, read_references
 from placebits_core.errors import PlacebitsError
 from placebits_core.files import sole_writer
-from placebits_core.photos import encode_jpeg
+from placebits_core.inputs.collection import read_queries, read_references
+from placebits_core.vision.photos import encode_jpeg
 from placebits_edge.settings import PhoneSettings
 from placebits_proto import services_pb2 as pb
 

@@ -16,10 +16,10 @@ from placebits_cloud.learn.lesson import Lesson
 from placebits_cloud.learn.registry import METHODS, installed_methods
 from placebits_cloud.search.postings import pack_postings
 from placebits_core.codebooks.codebook import parse_codebook
-from placebits_core.collection import read_queries, read_references
 from placebits_core.errors import MalformedQueryError
 from placebits_core.geography import Fix
-from placebits_core.photos import encode_jpeg
+from placebits_core.inputs.collection import read_queries, read_references
+from placebits_core.vision.photos import encode_jpeg
 from placebits_edge.phone import Phone
 from placebits_edge.settings import PhoneSettings
 from placebits_edge.steps import drive

@@ -30,10 +30,10 @@ from placebits_cloud.learn import membership, projection, quantised_vlad
 from placebits_cloud.learn.lesson import Lesson
 from placebits_cloud.learn.regions import cell_numbers
 from placebits_cloud.learn.weights import inverse_document_frequency, tf_idf
-from placebits_core import parallel
-from placebits_core.collection import list_references, read_queries, read_references
 from placebits_core.errors import PlacebitsError
-from placebits_core.generated_photo import stand_in_models
+from placebits_core.execution import parallel
+from placebits_core.inputs.collection import list_references, read_queries, read_references
+from placebits_core.vision.generated_photo import stand_in_models
 from placebits_sim.evaluation.asking import EvaluationOptions
 from placebits_sim.evaluation.evaluate import evaluate_index
 

@@ -19,9 +19,9 @@ from placebits_cloud.learn.regions import MAX_PLACES, cell_numbers, learn_atlas
 from placebits_cloud.learn.rounding import round_to_size
 from placebits_cloud.learn.weights import geo_idf, inverse_document_frequency, tf_idf, unit_rows
 from placebits_core.arrays import unit
+from placebits_core.coding.linear_map import LinearMap
 from placebits_core.errors import PlacebitsError
 from placebits_core.geography import LocalMap, points_of
-from placebits_core.linear_map import LinearMap
 
 GROUND = LocalMap(45, 7)
 

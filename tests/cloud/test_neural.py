@@ -8,10 +8,10 @@ from placebits_cloud.building.build import build_index
 from placebits_cloud.building.options import BuildOptions
 from placebits_cloud.cloud import Cloud
 from placebits_core import extras
-from placebits_core.collection import read_references
-from placebits_core.description import Description
 from placebits_core.errors import PlacebitsError
-from placebits_core.network import Network
+from placebits_core.inputs.collection import read_references
+from placebits_core.vision.description import Description
+from placebits_core.vision.network import Network
 from placebits_edge.phone import Phone
 from placebits_edge.settings import PhoneSettings
 from placebits_edge.steps import drive

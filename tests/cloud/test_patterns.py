@@ -21,9 +21,9 @@ from placebits_cloud.structure import targets
 from placebits_cloud.structure.candidates import candidates_of
 from placebits_cloud.structure.clouds import clouds_of
 from placebits_cloud.structure.mining import Mining, Thresholds, mine, reachable
+from placebits_core.coding.patterns import Patterns
 from placebits_core.errors import PlacebitsError
-from placebits_core.patterns import Patterns
-from placebits_core.vocabulary import Words
+from placebits_core.vision.vocabulary import Words
 
 seeds = st.integers(0, 2**32 - 1)
 VOCABULARY_SIZE = 100

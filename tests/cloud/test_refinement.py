@@ -8,8 +8,8 @@ from placebits_cloud.cloud import Cloud
 from placebits_cloud.index.references import PICTURES, References, picture_row
 from placebits_cloud.search import shard
 from placebits_cloud.search.geometry import FREE_INLIERS, LayoutCheck
-from placebits_core.collection import read_queries
-from placebits_core.vocabulary import Words
+from placebits_core.inputs.collection import read_queries
+from placebits_core.vision.vocabulary import Words
 from placebits_edge.phone import Phone
 from placebits_edge.settings import PhoneSettings
 from placebits_edge.steps import drive

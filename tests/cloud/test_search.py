@@ -28,9 +28,9 @@ from placebits_cloud.search.weighing import (
     spots_of,
 )
 from placebits_core.codebooks.projection import STRONGEST, WEAKEST, Projection
+from placebits_core.coding.linear_map import LinearMap
 from placebits_core.errors import MalformedQueryError
 from placebits_core.geography import LocalMap
-from placebits_core.linear_map import LinearMap
 from placebits_proto import services_pb2 as pb
 
 

@@ -18,10 +18,10 @@ from placebits_cloud.index.info import info_of
 from placebits_cloud.structure import survey
 from placebits_cloud.structure.given import find_models
 from placebits_core import extras
-from placebits_core.collection import read_references
-from placebits_core.description import Description
 from placebits_core.errors import PlacebitsError
-from placebits_core.features import FeatureSettings
+from placebits_core.inputs.collection import read_references
+from placebits_core.vision.description import Description
+from placebits_core.vision.features import FeatureSettings
 
 
 def test_surveyed_cameras_are_recovered(shared_data):

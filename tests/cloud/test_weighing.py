@@ -16,8 +16,8 @@ from placebits_cloud.search.matching import Tally, best_matches
 from placebits_cloud.search.postings import Postings, pack_postings, visual_scores
 from placebits_cloud.search.replies import Forms, write_reply
 from placebits_cloud.search.weighing import posterior, spots_of
+from placebits_core.coding.position_grid import NOWHERE, Whereabouts
 from placebits_core.geography import LocalMap
-from placebits_core.position_grid import NOWHERE, Whereabouts
 from placebits_proto import services_pb2 as pb
 
 NEVER_UNKNOWN = (1.0, 0.0, -50.0, 10.0)

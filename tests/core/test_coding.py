@@ -8,13 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from placebits_core.arithmetic import Decoder, Encoder
 from placebits_core.codebooks.hits import CERTAIN
 from placebits_core.codebooks.word_subset import WordSubset
-from placebits_core.description import Description
-from placebits_core.layout import PLACE_STEPS, pack_layout, unpack_layout
-from placebits_core.multisets import pack_multiset, packed_bytes, unpack_multiset
-from placebits_core.vocabulary import Words
+from placebits_core.coding.arithmetic import Decoder, Encoder
+from placebits_core.coding.layout import PLACE_STEPS, pack_layout, unpack_layout
+from placebits_core.coding.multisets import pack_multiset, packed_bytes, unpack_multiset
+from placebits_core.vision.description import Description
+from placebits_core.vision.vocabulary import Words
 
 
 @st.composite

@@ -3,9 +3,9 @@ from pathlib import Path
 import pytest
 from PIL import ExifTags, Image
 
-from placebits_core.collection import read_collection, read_queries, read_references
 from placebits_core.errors import PlacebitsError
-from placebits_core.listing import PhotoRecord
+from placebits_core.inputs.collection import read_collection, read_queries, read_references
+from placebits_core.inputs.listing import PhotoRecord
 
 
 def photo(path, lat=None, lon=None):

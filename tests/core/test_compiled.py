@@ -1,7 +1,7 @@
 import subprocess
 import sys
 
-HEAD = "from placebits_core.compiled import compiled\n"
+HEAD = "from placebits_core.compiling.compiled import compiled\n"
 
 
 def test_a_cached_function_follows_a_change_in_another_file(tmp_path):

@@ -1,8 +1,8 @@
 import pytest
 
-from placebits_core.coordinates import POSITION_HEADINGS, read_positions
 from placebits_core.errors import PlacebitsError
-from placebits_core.tables import read_table
+from placebits_core.inputs.coordinates import POSITION_HEADINGS, read_positions
+from placebits_core.inputs.tables import read_table
 
 
 @pytest.fixture

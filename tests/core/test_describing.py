@@ -10,20 +10,20 @@ from sklearn.cluster import KMeans
 
 from placebits_cloud.learn.vlad_model import learn_vlad
 from placebits_cloud.learn.vocabulary import learn_vocabulary
-from placebits_core import chog
 from placebits_core.codebooks.descriptors import Descriptors
 from placebits_core.codebooks.histogram import Histogram
-from placebits_core.collection import read_references
-from placebits_core.description import Description
-from placebits_core.features import (
+from placebits_core.inputs.collection import read_references
+from placebits_core.vision import chog
+from placebits_core.vision.description import Description
+from placebits_core.vision.features import (
     DESCRIPTOR_LENGTH,
     DESCRIPTORS,
     FeatureSettings,
     as_descriptors,
     extract_features,
 )
-from placebits_core.models import parse_model
-from placebits_core.sampling import SAMPLERS
+from placebits_core.vision.models import parse_model
+from placebits_core.vision.sampling import SAMPLERS
 
 SETTINGS = FeatureSettings()
 

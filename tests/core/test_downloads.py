@@ -8,7 +8,7 @@ import pytest
 from placebits_core.atlas import parse_catalog
 from placebits_core.codebooks.codebook import parse_codebook
 from placebits_core.errors import PlacebitsError
-from placebits_core.models import parse_model
+from placebits_core.vision.models import parse_model
 from placebits_proto import codebook_pb2 as pb
 
 FEATURES = {"max_features": 9, "descriptor": "sift", "sampling": "dense"}

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from pyproj import Geod
 
 from placebits_core.atlas import CITY_WIDE, Atlas
+from placebits_core.coding.position_grid import GRADES_M, NOWHERE, PositionGrid
 from placebits_core.errors import MalformedQueryError, PlacebitsError
 from placebits_core.geography import Fix, LocalMap, distance_m, points_of
-from placebits_core.position_grid import GRADES_M, NOWHERE, PositionGrid
 
 WGS84 = Geod(ellps="WGS84")
 places = st.sampled_from([(45.75, 21.22), (-33.9, -70.6), (-16.8, 179.999), (89.99, 10.0), (0, 0)])

@@ -5,7 +5,7 @@ import sys
 import pytest
 from numba.core import caching
 
-SOURCE = "from placebits_core.jit import jit\n@jit()\ndef twice(x):\n    return 2 * x\n"
+SOURCE = "from placebits_core.compiling.jit import jit\n@jit()\ndef twice(x):\n    return 2 * x\n"
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from placebits_core.errors import PlacebitsError
-from placebits_core.parallel import AHEAD, in_parallel
+from placebits_core.execution.parallel import AHEAD, in_parallel
 
 
 class Numbers(Sequence):

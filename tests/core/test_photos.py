@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from PIL import ExifTags, Image
 from PIL.TiffImagePlugin import IFDRational
 
-from placebits_core import photos
 from placebits_core.errors import UnreadablePhotoError
-from placebits_core.photos import decode_photo, encode_jpeg, exif_position, read_photo
+from placebits_core.vision import photos
+from placebits_core.vision.photos import decode_photo, encode_jpeg, exif_position, read_photo
 
 WHAT_ZERO_MEANS = ExifTags.Base.PhotometricInterpretation
 QUARTERS = np.array([[[220, 30, 30], [30, 220, 30]], [[30, 30, 220], [240, 240, 240]]], np.uint8)

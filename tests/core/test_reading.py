@@ -4,10 +4,10 @@ import zipfile
 
 import pytest
 
-from placebits_core import reading
 from placebits_core.errors import PlacebitsError
-from placebits_core.paths import Locator
-from placebits_core.reading import read_file, read_lines, read_values
+from placebits_core.inputs import reading
+from placebits_core.inputs.paths import Locator
+from placebits_core.inputs.reading import read_file, read_lines, read_values
 
 TEXT = b"a,b\n" * 100
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from placebits_core.errors import PlacebitsError
-from placebits_core.tables import read_table, write_csv
+from placebits_core.inputs.tables import read_table, write_csv
 
 WANTED = {"place": ("place", "photo"), "height": ("height", "altitude"), "remark": ("remark",)}
 CLEAN = "place,height\nCafé Bleu,1.5\nTower,-20\n"

@@ -3,7 +3,7 @@ import os
 import numpy as np  # noqa: F401 (it brings a thread pool to hold down)
 from threadpoolctl import threadpool_info
 
-from placebits_core.parallel import in_parallel, without_workers
+from placebits_core.execution.parallel import in_parallel, without_workers
 
 
 def test_slight_work_stays_in_this_process_on_one_thread():

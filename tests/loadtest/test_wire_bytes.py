@@ -14,7 +14,7 @@ from threading import Event, Thread
 import numpy as np
 import pytest
 
-from placebits_core.collection import read_queries
+from placebits_core.inputs.collection import read_queries
 from placebits_core.rpc.addresses import Address
 from placebits_proto import services_pb2 as pb
 from placebits_proto.services_pb2_grpc import CloudServiceStub

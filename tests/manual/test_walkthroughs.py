@@ -21,7 +21,7 @@ import pytest
 from PIL import ExifTags, Image
 
 from placebits.cli.main import main
-from placebits_core.collection import read_collection
+from placebits_core.inputs.collection import read_collection
 from tests.manual.pages import ROOT, arguments_of, blocks, command_lines
 from tests.serving import service
 

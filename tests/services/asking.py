@@ -6,8 +6,8 @@ import grpc
 import pytest
 
 from placebits_cloud.cloud import Cloud
-from placebits_core.description import Description
 from placebits_core.geography import Fix
+from placebits_core.vision.description import Description
 from placebits_edge.identification import identifying
 from placebits_edge.phone import Phone
 from placebits_edge.settings import PhoneSettings

@@ -1,6 +1,6 @@
 import pytest
 
-from placebits_core.collection import read_queries
+from placebits_core.inputs.collection import read_queries
 from placebits_core.rpc.endpoint import Endpoint
 from placebits_proto.services_pb2_grpc import CloudServiceStub
 from tests.serving import cloud_server

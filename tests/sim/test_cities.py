@@ -9,9 +9,9 @@ from pyproj import Geod
 from placebits_cloud.building.build import build_index
 from placebits_cloud.building.options import BuildOptions
 from placebits_core.cities import city_numbers
+from placebits_core.execution.parallel import without_workers
 from placebits_core.geography import LocalMap, distance_m
-from placebits_core.listing import PhotoRecord
-from placebits_core.parallel import without_workers
+from placebits_core.inputs.listing import PhotoRecord
 from placebits_sim.mobility.cities import CityMaps
 from placebits_sim.mobility.routes import recorded_paths
 from placebits_sim.mobility.sights import Sights

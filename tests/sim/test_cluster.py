@@ -16,12 +16,12 @@ import pytest
 import placebits
 from placebits_core import extras
 from placebits_core.errors import PlacebitsError
-from placebits_core.parallel import in_parallel, on_cluster, without_workers
+from placebits_core.execution.parallel import in_parallel, on_cluster, without_workers
 from tests.serving import eventually, silent_port
 
 distributed = pytest.importorskip("distributed")
 
-from placebits_core import cluster  # noqa: E402
+from placebits_core.execution import cluster  # noqa: E402
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 

@@ -9,9 +9,9 @@ from scipy import stats
 from sklearn.metrics import average_precision_score
 
 from placebits.local import LocalClient
-from placebits_core.collection import read_queries, read_references
 from placebits_core.errors import PlacebitsError
 from placebits_core.geography import distance_m
+from placebits_core.inputs.collection import read_queries, read_references
 from placebits_edge.settings import PhoneSettings
 from placebits_proto import services_pb2 as pb
 from placebits_sim.evaluation.asking import EvaluationOptions, noisy_fixes

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from placebits_core.collection import read_queries
+from placebits_core.inputs.collection import read_queries
 from placebits_sim.scenario import load_scenario
 from placebits_sim.scenario_shelf import find_scenario
 from placebits_sim.simulation.simulate import simulate

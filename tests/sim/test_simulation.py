@@ -9,9 +9,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from placebits_cloud.cloud import Cloud
-from placebits_core.collection import read_queries
-from placebits_core.description import Description
 from placebits_core.geography import Fix
+from placebits_core.inputs.collection import read_queries
+from placebits_core.vision.description import Description
 from placebits_edge.phone import Phone
 from placebits_edge.settings import PhoneSettings
 from placebits_edge.steps import drive

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from placebits_core.collection import read_collection, read_queries, read_references
 from placebits_core.errors import PlacebitsError
+from placebits_core.inputs.collection import read_collection, read_queries, read_references
 from placebits_sim.generated import any_generated
 from placebits_sim.splitting import Split, split_collection
 from placebits_sim.truth import warn_of_references

@@ -16,10 +16,10 @@ from placebits.cli.study import study as study_command
 from placebits_cloud.building.build import build_index
 from placebits_cloud.building.options import BuildOptions
 from placebits_cloud.learn.registry import installed_methods
-from placebits_core.collection import read_collection, read_queries, read_references
 from placebits_core.errors import PlacebitsError
 from placebits_core.extras import has_extra
 from placebits_core.geography import distance_m
+from placebits_core.inputs.collection import read_collection, read_queries, read_references
 from placebits_sim.evaluation.asking import EvaluationOptions
 from placebits_sim.evaluation.evaluate import ask_all, evaluate_index
 from placebits_sim.evaluation.metrics import ratio_interval

@@ -23,11 +23,11 @@ from placebits_cloud.index.index import Index
 from placebits_cloud.index.manifest import Manifest
 from placebits_cloud.index.references import References
 from placebits_cloud.index.store import Store
-from placebits_core.collection import list_references
 from placebits_core.errors import PlacebitsError
 from placebits_core.files import claim_folder, sole_writer
-from placebits_core.generated_collection import GeneratedCollection
-from placebits_core.listing import Listing
+from placebits_core.inputs.collection import list_references
+from placebits_core.inputs.generated_collection import GeneratedCollection
+from placebits_core.inputs.listing import Listing
 from placebits_proto import codebook_pb2 as pb
 
 

@@ -8,7 +8,7 @@ from placebits_cloud.index.index import Index
 from placebits_cloud.index.manifest import CodecEntry, Entry
 from placebits_cloud.learn.calibration import FOLDS, Trial, fit_rule
 from placebits_cloud.learn.registry import METHODS
-from placebits_core.parallel import in_parallel
+from placebits_core.execution.parallel import in_parallel
 
 REHEARSED_PHOTOS = 4000  # regions are drawn until they hold this many
 

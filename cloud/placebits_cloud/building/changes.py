@@ -25,11 +25,11 @@ from placebits_cloud.building.surveying import Surveyor, name_flat_landmarks
 from placebits_cloud.building.teaching import with_shards
 from placebits_cloud.index.index import Index
 from placebits_cloud.index.references import References
-from placebits_core.collection import list_references
 from placebits_core.errors import PlacebitsError, unknown_name
+from placebits_core.execution.parallel import without_workers
 from placebits_core.files import sole_writer
-from placebits_core.generated_collection import GeneratedCollection
-from placebits_core.parallel import without_workers
+from placebits_core.inputs.collection import list_references
+from placebits_core.inputs.generated_collection import GeneratedCollection
 
 FARTHEST_ADDITION_M = 5000.0  # beyond it, a photo would stretch its region's grid out of use
 FEW_PHOTOS, FEW_ADDED = 500, 50  # a change to such an index takes about a second

@@ -14,13 +14,13 @@ from placebits_cloud.index.manifest import Entry, File
 from placebits_cloud.index.references import PICTURES, References, picture_row
 from placebits_cloud.index.store import Store
 from placebits_core.arrays import Bytes
-from placebits_core.description import Description
 from placebits_core.errors import PlacebitsError, UnreadablePhotoError
-from placebits_core.features import FeatureSettings
-from placebits_core.listing import Listing, PhotoRecord
-from placebits_core.parallel import in_parallel
-from placebits_core.sequences import Mapped
-from placebits_core.vocabulary import Vocabulary
+from placebits_core.execution.parallel import in_parallel
+from placebits_core.execution.sequences import Mapped
+from placebits_core.inputs.listing import Listing, PhotoRecord
+from placebits_core.vision.description import Description
+from placebits_core.vision.features import FeatureSettings
+from placebits_core.vision.vocabulary import Vocabulary
 
 SAMPLED_DESCRIPTORS = 1_000_000  # ten for each word of the largest vocabulary
 SAMPLED_PHOTOS = 4000

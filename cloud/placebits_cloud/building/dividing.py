@@ -20,7 +20,7 @@ from placebits_cloud.learn.membership import region_members
 from placebits_cloud.learn.regions import cell_numbers, learn_atlas
 from placebits_core.arrays import Bools
 from placebits_core.atlas import CITY_WIDE, Atlas
-from placebits_core.sequences import Mapped
+from placebits_core.execution.sequences import Mapped
 from placebits_core.stamps import key_of, table_stamp
 from placebits_proto import codebook_pb2 as pb
 

@@ -12,9 +12,9 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter
 
 from placebits_cloud.index.store import FILE_NAME, Store
+from placebits_core.execution.parallel import in_parallel
+from placebits_core.execution.sequences import Mapped
 from placebits_core.files import write_atomically
-from placebits_core.parallel import in_parallel
-from placebits_core.sequences import Mapped
 from placebits_core.stamps import code_stamp, key_of
 
 JOURNAL = "journal"

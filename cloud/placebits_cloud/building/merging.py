@@ -12,7 +12,7 @@ from placebits_cloud.index.references import References
 from placebits_cloud.index.store import Store
 from placebits_core.atlas import CITY_WIDE
 from placebits_core.errors import PlacebitsError
-from placebits_core.parallel import in_parallel
+from placebits_core.execution.parallel import in_parallel
 
 # Either tells a photo. Another release or processor finds slightly different words in the very
 # same one, and another JPEG library makes another thumbnail.

@@ -17,14 +17,14 @@ from placebits_cloud.learn.dinov2 import dinov2_onnx
 from placebits_cloud.learn.vlad_model import learn_vlad
 from placebits_cloud.learn.vocabulary import learn_vocabulary
 from placebits_core.arrays import Floats
-from placebits_core.description import Model
 from placebits_core.errors import PlacebitsError, unknown_name
 from placebits_core.extras import require_extra
-from placebits_core.features import DESCRIPTORS
-from placebits_core.generated_photo import stand_in_models
-from placebits_core.listing import Listing
-from placebits_core.network import Network
-from placebits_core.vocabulary import Vocabulary
+from placebits_core.inputs.listing import Listing
+from placebits_core.vision.description import Model
+from placebits_core.vision.features import DESCRIPTORS
+from placebits_core.vision.generated_photo import stand_in_models
+from placebits_core.vision.network import Network
+from placebits_core.vision.vocabulary import Vocabulary
 
 Embedder = Model[Floats]
 

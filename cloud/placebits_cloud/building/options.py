@@ -12,8 +12,8 @@ from placebits_cloud.learn.registry import ALWAYS_BUILT, DEFAULT_METHOD, METHODS
 from placebits_cloud.learn.vocabulary import BRANCHES
 from placebits_cloud.structure.mining import Mining
 from placebits_core.errors import PlacebitsError, unknown_name
-from placebits_core.features import DESCRIPTORS, FeatureSettings
-from placebits_core.sampling import SAMPLERS
+from placebits_core.vision.features import DESCRIPTORS, FeatureSettings
+from placebits_core.vision.sampling import SAMPLERS
 
 MIN_BITS, MAX_BITS = 16, 4096  # the least is a byte of position and a byte of picture
 GENERATED = "generated"  # the features of a generated collection, which has no pixels

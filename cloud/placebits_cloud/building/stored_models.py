@@ -5,9 +5,9 @@ from typing import Any, Self, cast
 
 from placebits_cloud.index.manifest import Entry, File, Manifest
 from placebits_cloud.index.store import Store
-from placebits_core.description import Model
-from placebits_core.models import parse_model
-from placebits_core.vocabulary import Vocabulary
+from placebits_core.vision.description import Model
+from placebits_core.vision.models import parse_model
+from placebits_core.vision.vocabulary import Vocabulary
 
 
 class Models(Entry):

@@ -14,9 +14,9 @@ from placebits_cloud.index.references import References, Sightings
 from placebits_cloud.index.store import Store
 from placebits_cloud.learn.weights import inverse_document_frequency, tf_idf
 from placebits_cloud.structure.targets import targets_of
+from placebits_core.execution.parallel import in_parallel
 from placebits_core.extras import require_extra
-from placebits_core.listing import PhotoRecord
-from placebits_core.parallel import in_parallel
+from placebits_core.inputs.listing import PhotoRecord
 from placebits_core.stamps import files_stamp
 
 log = logging.getLogger("placebits")

@@ -20,10 +20,10 @@ from placebits_cloud.search.postings import pack_postings
 from placebits_core.atlas import CITY_WIDE
 from placebits_core.codebooks.codebook import Codebook
 from placebits_core.codebooks.coder import Coder, Terms
-from placebits_core.description import Description, Model
+from placebits_core.coding.position_grid import WITHHELD, PositionGrid
 from placebits_core.geography import Fix
-from placebits_core.position_grid import WITHHELD, PositionGrid
-from placebits_core.vocabulary import Vocabulary, Words
+from placebits_core.vision.description import Description, Model
+from placebits_core.vision.vocabulary import Vocabulary, Words
 
 USUAL_POSITION_BYTES = 2
 MAX_POSITION_BYTES = 5

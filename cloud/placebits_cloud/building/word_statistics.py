@@ -12,8 +12,8 @@ from placebits_cloud.index.store import Store
 from placebits_cloud.learn.regions import cell_numbers
 from placebits_cloud.learn.weights import idf_of, tf_idf
 from placebits_core.arrays import Floats, Ints, turns
-from placebits_core.parallel import in_parallel
-from placebits_core.sequences import Mapped
+from placebits_core.execution.parallel import in_parallel
+from placebits_core.execution.sequences import Mapped
 
 PHOTOS_A_TASK = 4096
 LOOK_ENTRIES = 10_000_000  # for all cells together: the more cells, the fewer words each keeps

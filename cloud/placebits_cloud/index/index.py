@@ -10,11 +10,11 @@ from placebits_cloud.index.manifest import Manifest, ShardEntry
 from placebits_cloud.index.references import References
 from placebits_cloud.index.store import Store, wire_name
 from placebits_core.atlas import CITY_WIDE, Catalog, parse_catalog
-from placebits_core.description import Model
 from placebits_core.errors import PlacebitsError
-from placebits_core.models import parse_model
 from placebits_core.names import name_of
-from placebits_core.vocabulary import Vocabulary
+from placebits_core.vision.description import Model
+from placebits_core.vision.models import parse_model
+from placebits_core.vision.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True, eq=False)

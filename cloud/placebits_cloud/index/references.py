@@ -15,7 +15,7 @@ from scipy.spatial import KDTree
 
 from placebits_core.arrays import Bools, Floats, Ints, unit
 from placebits_core.geography import LocalMap, points_of
-from placebits_core.vocabulary import Words
+from placebits_core.vision.vocabulary import Words
 
 SAME_PLACE_M = 25.0  # photos with no landmark show the same place if taken this close
 FEWEST_PLACES = 4  # that a region needs, for a mean over them to say what chance is

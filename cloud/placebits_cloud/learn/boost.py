@@ -25,7 +25,7 @@ from placebits_cloud.learn.subsets import (
 )
 from placebits_cloud.learn.weights import geo_idf
 from placebits_core.arrays import Floats, Ints
-from placebits_core.jit import jit
+from placebits_core.compiling.jit import jit
 
 SHORTLIST = 24
 TOP_VOTE = 4.0  # what sharing the rarest word adds to a score

@@ -19,7 +19,7 @@ from placebits_cloud.search.rule import Rule
 from placebits_cloud.search.weighing import Spots, posterior, spots_of
 from placebits_core.arrays import Bools, Floats, Ints
 from placebits_core.codebooks.coder import Coder, Terms
-from placebits_core.position_grid import FAR_M, NOWHERE, Whereabouts
+from placebits_core.coding.position_grid import FAR_M, NOWHERE, Whereabouts
 
 FOLDS = 3
 UNKNOWN_EVERY = 6  # each fold leaves out one landmark in this many

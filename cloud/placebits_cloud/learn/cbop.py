@@ -17,7 +17,7 @@ from placebits_cloud.learn.pattern_pool import REACH, Pool, expected_words, pool
 from placebits_cloud.learn.subsets import affordable, entropy_bits
 from placebits_cloud.learn.weights import unit_rows
 from placebits_core.arrays import Floats, Ints, spans, turns
-from placebits_core.patterns import Patterns
+from placebits_core.coding.patterns import Patterns
 
 ADMITTED = (0.1, 0.3, 0.9)  # each penalty that is tried lets this share of the pool into the fit
 FOLDS = 3

@@ -4,8 +4,8 @@ longer setting each one up than this takes to finish it."""
 import numpy as np
 
 from placebits_core.arrays import Bytes, Ints, frozen
-from placebits_core.jit import jit
-from placebits_core.vocabulary import FARTHEST, squared_distance
+from placebits_core.compiling.jit import jit
+from placebits_core.vision.vocabulary import FARTHEST, squared_distance
 
 ROUNDS = 8
 

@@ -11,7 +11,7 @@ from placebits_cloud.learn.weights import tf_idf
 from placebits_cloud.structure.mining import Mining
 from placebits_core.arrays import Floats
 from placebits_core.codebooks.coder import Coder
-from placebits_core.features import FeatureSettings
+from placebits_core.vision.features import FeatureSettings
 
 
 @dataclass(frozen=True, eq=False)

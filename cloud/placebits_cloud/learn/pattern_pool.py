@@ -20,7 +20,7 @@ from placebits_cloud.structure.targets import targets_of
 from placebits_core.arrays import Floats, Ints
 from placebits_core.codebooks.hits import CERTAIN
 from placebits_core.codebooks.pattern_set import PatternSet
-from placebits_core.patterns import Pattern, Patterns
+from placebits_core.coding.patterns import Pattern, Patterns
 
 REACH = 0.06  # how near two parts must be in a photo, as a share of its longer side
 OWN_SHARE = 0.3  # of a word's photos, in the place whose pattern it is; others come by chance

@@ -9,8 +9,8 @@ from bisect import bisect_right
 import numpy as np
 
 from placebits_core.arrays import Floats, Ints, unit
-from placebits_core.linear_map import LinearMap
-from placebits_core.multisets import packed_bytes
+from placebits_core.coding.linear_map import LinearMap
+from placebits_core.coding.multisets import packed_bytes
 
 MOST_PULSES_AN_ENTRY = 4
 ROUNDING = 0.35  # below 0.5, since a zero is much cheaper than a one

@@ -10,7 +10,7 @@ from placebits_cloud.learn.lesson import Learnt, Lesson
 from placebits_core.arrays import Floats, Ints
 from placebits_core.codebooks.hits import CERTAIN
 from placebits_core.codebooks.word_subset import WordSubset
-from placebits_core.vocabulary import SUREST_FEATURES
+from placebits_core.vision.vocabulary import SUREST_FEATURES
 
 OWN_RATE_SHARE = 0.6  # the rest of a word's expected hit rate is that of any word
 SURE_HITS_EXPONENT = 0.8  # a region's own words are over-represented among the surest features

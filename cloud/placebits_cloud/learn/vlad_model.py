@@ -3,8 +3,8 @@
 import numpy as np
 
 from placebits_core.arrays import Bytes, Floats, unit
-from placebits_core.features import FeatureSettings
-from placebits_core.vlad import Vlad, nearest_centres, sum_by_centre
+from placebits_core.vision.features import FeatureSettings
+from placebits_core.vision.vlad import Vlad, nearest_centres, sum_by_centre
 
 CENTRES, AXES = 512, 64
 SAMPLE = 60_000

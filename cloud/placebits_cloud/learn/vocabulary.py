@@ -6,8 +6,8 @@ import numpy as np
 
 from placebits_cloud.learn.kmeans import kmeans
 from placebits_core.arrays import Bytes, Ints
-from placebits_core.features import FeatureSettings
-from placebits_core.vocabulary import Vocabulary, steps_of
+from placebits_core.vision.features import FeatureSettings
+from placebits_core.vision.vocabulary import Vocabulary, steps_of
 
 BRANCHES, LEVELS = 10, 5
 DESCRIPTORS_A_WORD = 2  # words this fine are seldom hit by chance

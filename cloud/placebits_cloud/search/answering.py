@@ -9,7 +9,7 @@ from placebits_cloud.search.matching import Tally, best_matches
 from placebits_cloud.search.replies import Forms, write_reply
 from placebits_cloud.search.weighing import RuleValues, Spots, Where
 from placebits_core.arrays import Floats, Ints
-from placebits_core.compiled import compiled
+from placebits_core.compiling.compiled import compiled
 from placebits_core.limits import MAX_CODE_BYTES
 from placebits_proto.services_pb2 import OUTCOME_MATCHES, OUTCOME_UNKNOWN
 

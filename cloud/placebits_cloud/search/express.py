@@ -17,9 +17,9 @@ from placebits_cloud.search.postings import Postings, count_votes
 from placebits_cloud.search.weighing import PRIOR_WITHOUT_FIX
 from placebits_core.arrays import Bytes, Ints
 from placebits_core.codebooks.projection import EntryFormat, read_entries
-from placebits_core.compiled import compiled, inlined, int64, specialised, type_of
-from placebits_core.position_grid import Grades, read_position
-from placebits_core.prefetch import LINE_BYTES, prefetch_address
+from placebits_core.coding.position_grid import Grades, read_position
+from placebits_core.compiling.compiled import compiled, inlined, int64, specialised, type_of
+from placebits_core.compiling.prefetch import LINE_BYTES, prefetch_address
 
 MAX_PAYLOAD_BYTES = 54
 # A region's address, how many matches are wanted, and the payload after a byte of its length.

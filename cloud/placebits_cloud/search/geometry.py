@@ -5,7 +5,7 @@ import numpy as np
 
 from placebits_cloud.index.references import References
 from placebits_core.arrays import Floats, Ints, occurrences
-from placebits_core.vocabulary import Words
+from placebits_core.vision.vocabulary import Words
 
 CHECKED = 32  # references, those that share the most words
 FREE_INLIERS = 2  # any two pairs fit a similarity exactly

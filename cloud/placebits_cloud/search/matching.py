@@ -13,7 +13,7 @@ from numpy import float32
 from placebits_cloud.index.references import SAME_PLACE_M
 from placebits_cloud.search.weighing import UNPLACED_M, RuleValues, Spots, Where, X, Y, exp, weigh
 from placebits_core.arrays import Floats, Ints
-from placebits_core.compiled import compiled, int64
+from placebits_core.compiling.compiled import compiled, int64
 from placebits_core.limits import MAX_TOP
 
 SHORTLIST = 32  # of unlabelled references, between which overlaps are worked out

@@ -10,7 +10,7 @@ from typing import Any, cast
 from numba import extending, types
 
 from placebits_core.arrays import Bytes
-from placebits_core.compiled import compiled
+from placebits_core.compiling.compiled import compiled
 
 PIN_BYTES = 768
 

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from placebits_core.arrays import Floats, Ints, frozen
-from placebits_core.compiled import compiled, int64
-from placebits_core.prefetch import prefetch_address
+from placebits_core.compiling.compiled import compiled, int64
+from placebits_core.compiling.prefetch import prefetch_address
 
 
 def pack_postings(weights: sparse.sparray | Floats) -> Ints:

@@ -12,8 +12,8 @@ import numpy as np
 
 from placebits_cloud.index.references import References
 from placebits_core.arrays import Bytes, Floats, Ints
-from placebits_core.compiled import compiled, int64
-from placebits_core.prefetch import prefetch_address
+from placebits_core.compiling.compiled import compiled, int64
+from placebits_core.compiling.prefetch import prefetch_address
 from placebits_proto import services_pb2 as pb
 
 

@@ -20,14 +20,14 @@ from placebits_core.arrays import Floats, Ints
 from placebits_core.codebooks.codebook import parse_codebook
 from placebits_core.codebooks.coder import Terms
 from placebits_core.codebooks.projection import Projection
-from placebits_core.compiled import specialised
-from placebits_core.description import Description
+from placebits_core.coding.layout import unpack_layout
+from placebits_core.coding.position_grid import NO_GRID, NOWHERE, Whereabouts
+from placebits_core.compiling.compiled import specialised
 from placebits_core.errors import MalformedQueryError
 from placebits_core.files import cache_folder
-from placebits_core.layout import unpack_layout
 from placebits_core.limits import MAX_CODE_BYTES, MAX_LAYOUT_BYTES, MAX_TOP
-from placebits_core.position_grid import NO_GRID, NOWHERE, Whereabouts
 from placebits_core.stages import Stage
+from placebits_core.vision.description import Description
 from placebits_proto import services_pb2 as pb
 
 DEFAULT_TOP = 3

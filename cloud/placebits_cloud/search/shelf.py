@@ -9,7 +9,7 @@ from typing import Any, Protocol, TypeVar, cast
 import numpy as np
 
 from placebits_core.arrays import Bytes
-from placebits_core.prefetch import LINE_BYTES
+from placebits_core.compiling.prefetch import LINE_BYTES
 
 MAX_BYTES = 2 * 2**30
 COPIED_BYTES = 2 * 2**20  # a mapping holds its file open, so smaller arrays are copied

@@ -16,7 +16,7 @@ from numpy import float32
 
 from placebits_cloud.index.references import FEWEST_PLACES, References
 from placebits_core.arrays import Floats, Ints
-from placebits_core.compiled import compiled
+from placebits_core.compiling.compiled import compiled
 
 X, Y, PRIOR, PRIOR_WITHOUT_FIX = range(4)
 

@@ -11,7 +11,7 @@ from placebits_cloud.index.references import References
 from placebits_cloud.structure.clouds import Cloud, clouds_of
 from placebits_cloud.structure.mining import Mined, Mining, mine, reachable
 from placebits_core.arrays import Floats, Ints
-from placebits_core.vocabulary import Words
+from placebits_core.vision.vocabulary import Words
 
 NEAREST = 8
 # In a cloud, lengths are in radii of its middling feature. In a photo, they are shares of its side.

@@ -12,7 +12,7 @@ import pycolmap
 
 from placebits_cloud.structure.matching import overlapping_pairs
 from placebits_core.errors import PlacebitsError
-from placebits_core.features import Features
+from placebits_core.vision.features import Features
 
 USUAL_FOCAL_LENGTH = 1.2  # over the longer side
 FEWEST_VIEWS = 3

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from placebits_cloud.index.references import Sightings
 from placebits_cloud.structure.colmap import read_model
 from placebits_cloud.structure.survey import cloud_of, registered
-from placebits_core.description import Description
 from placebits_core.errors import PlacebitsError
-from placebits_core.listing import PhotoRecord
-from placebits_core.vocabulary import Vocabulary
+from placebits_core.inputs.listing import PhotoRecord
+from placebits_core.vision.description import Description
+from placebits_core.vision.vocabulary import Vocabulary
 
 
 class GivenModel(NamedTuple):

@@ -17,10 +17,10 @@ from placebits_cloud.index.references import SIGHTING, Sightings
 from placebits_cloud.structure.colmap import FEWEST_VIEWS, View, read_model, reconstruct
 from placebits_core.arrays import Floats, Ints
 from placebits_core.caching import keep, recall
-from placebits_core.description import Description
-from placebits_core.features import EDITION, FeatureSettings
 from placebits_core.files import cache_folder
-from placebits_core.vocabulary import Vocabulary
+from placebits_core.vision.description import Description
+from placebits_core.vision.features import EDITION, FeatureSettings
+from placebits_core.vision.vocabulary import Vocabulary
 
 RECIPE = 1  # raise it when reconstruction changes, so that cached models are made again
 FEWEST_POINTS = 100  # of a cloud worth mining

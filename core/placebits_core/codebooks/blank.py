@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from placebits_core.codebooks.coder import Coder, OpenVocabulary, Terms
-from placebits_core.description import Description
 from placebits_core.errors import MalformedQueryError
+from placebits_core.vision.description import Description
 from placebits_proto import codebook_pb2 as pb
 
 NO_TERMS = Terms(np.empty(0, np.int64), np.empty(0, np.float32))

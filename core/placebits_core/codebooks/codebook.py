@@ -14,13 +14,13 @@ from placebits_core.codebooks.product_quantiser import ProductQuantiser
 from placebits_core.codebooks.projection import Projection
 from placebits_core.codebooks.subspace import Subspace
 from placebits_core.codebooks.word_subset import WordSubset
-from placebits_core.description import Model
+from placebits_core.coding.position_grid import NOWHERE, PositionGrid, Whereabouts
 from placebits_core.downloads import parsing
 from placebits_core.errors import PlacebitsError
 from placebits_core.geography import Fix
 from placebits_core.names import name_of
-from placebits_core.position_grid import NOWHERE, PositionGrid, Whereabouts
 from placebits_core.stages import Stage
+from placebits_core.vision.description import Model
 from placebits_proto import codebook_pb2 as pb
 
 CODERS: list[type[Coder]] = [

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple, Self
 
 from placebits_core.arrays import Floats, Ints
-from placebits_core.description import Description
 from placebits_core.stages import Stage
-from placebits_core.vocabulary import Vocabulary
+from placebits_core.vision.description import Description
+from placebits_core.vision.vocabulary import Vocabulary
 
 FEATURELESS = b""  # the code of a picture with nothing in it, such as a lens cap's
 

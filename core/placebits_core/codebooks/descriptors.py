@@ -5,19 +5,19 @@ from typing import Self
 
 import numpy as np
 
-from placebits_core import chog
 from placebits_core.codebooks.coder import Coder, OpenVocabulary, Terms
 from placebits_core.codebooks.histogram import terms_of_words
-from placebits_core.description import Description
 from placebits_core.errors import MalformedQueryError
-from placebits_core.features import (
+from placebits_core.stages import Stage
+from placebits_core.vision import chog
+from placebits_core.vision.description import Description
+from placebits_core.vision.features import (
     DESCRIPTOR_BYTES,
     DESCRIPTOR_LENGTH,
     FeatureSettings,
     as_descriptors,
 )
-from placebits_core.stages import Stage
-from placebits_core.vocabulary import Vocabulary
+from placebits_core.vision.vocabulary import Vocabulary
 from placebits_proto import codebook_pb2 as pb
 
 

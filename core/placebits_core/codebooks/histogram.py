@@ -6,14 +6,14 @@ from typing import Self
 import numpy as np
 
 from placebits_core.arrays import Floats, Ints
-from placebits_core.bit_fields import pack_fields, unpack_fields
 from placebits_core.codebooks.coder import FEATURELESS, Coder, OpenVocabulary, Terms
-from placebits_core.compiled import compiled
-from placebits_core.description import Description
+from placebits_core.coding.bit_fields import pack_fields, unpack_fields
+from placebits_core.coding.multisets import pack_multiset, unpack_multiset
+from placebits_core.compiling.compiled import compiled
 from placebits_core.downloads import require
 from placebits_core.errors import MalformedQueryError
-from placebits_core.multisets import pack_multiset, unpack_multiset
-from placebits_core.vocabulary import Vocabulary
+from placebits_core.vision.description import Description
+from placebits_core.vision.vocabulary import Vocabulary
 from placebits_proto import codebook_pb2 as pb
 
 

@@ -11,12 +11,12 @@ from functools import cached_property
 
 import numpy as np
 
-from placebits_core.arithmetic import Decoder, Encoder
 from placebits_core.arrays import Ints
 from placebits_core.codebooks.coder import FEATURELESS, Coder, OpenVocabulary, Terms
-from placebits_core.description import Description
+from placebits_core.coding.arithmetic import Decoder, Encoder
 from placebits_core.downloads import require
-from placebits_core.vocabulary import Vocabulary, Words
+from placebits_core.vision.description import Description
+from placebits_core.vision.vocabulary import Vocabulary, Words
 
 CERTAIN = 4096  # a hit rate of 100%; real ones lie strictly between 0 and this
 

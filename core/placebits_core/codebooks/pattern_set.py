@@ -7,9 +7,9 @@ import numpy as np
 
 from placebits_core.arrays import Ints
 from placebits_core.codebooks.hits import HitCoder, rates_from
+from placebits_core.coding.patterns import Patterns
 from placebits_core.downloads import require
-from placebits_core.patterns import Patterns
-from placebits_core.vocabulary import Words
+from placebits_core.vision.vocabulary import Words
 from placebits_proto import codebook_pb2 as pb
 
 

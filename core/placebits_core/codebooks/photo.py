@@ -5,11 +5,11 @@ from typing import Self
 
 from placebits_core.codebooks.coder import Coder, OpenVocabulary, Terms
 from placebits_core.codebooks.histogram import terms_of_words
-from placebits_core.description import Description
 from placebits_core.downloads import require
 from placebits_core.errors import MalformedQueryError, UnreadablePhotoError
-from placebits_core.photos import encode_jpeg
 from placebits_core.stages import Stage
+from placebits_core.vision.description import Description
+from placebits_core.vision.photos import encode_jpeg
 from placebits_proto import codebook_pb2 as pb
 
 

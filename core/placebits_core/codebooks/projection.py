@@ -13,11 +13,11 @@ import numpy as np
 
 from placebits_core.arrays import Floats, Ints
 from placebits_core.codebooks.coder import FEATURELESS, Coder, OpenVocabulary, Terms
-from placebits_core.compiled import compiled
-from placebits_core.description import Description, Model
+from placebits_core.coding.linear_map import LinearMap
+from placebits_core.compiling.compiled import compiled
 from placebits_core.downloads import require
 from placebits_core.errors import MalformedQueryError
-from placebits_core.linear_map import LinearMap
+from placebits_core.vision.description import Description, Model
 from placebits_proto import codebook_pb2 as pb
 
 WEAKEST, STRONGEST = 1.5, 18.0  # first responses, in standard deviations of a chance one

@@ -11,13 +11,13 @@ from typing import Self
 
 import numpy as np
 
-from placebits_core.arithmetic import Decoder, Encoder
 from placebits_core.arrays import Floats, unit
 from placebits_core.codebooks.coder import FEATURELESS, Coder, OpenVocabulary, Terms
 from placebits_core.codebooks.histogram import terms_of_words
-from placebits_core.description import Description
-from placebits_core.linear_map import LinearMap
-from placebits_core.vocabulary import Vocabulary
+from placebits_core.coding.arithmetic import Decoder, Encoder
+from placebits_core.coding.linear_map import LinearMap
+from placebits_core.vision.description import Description
+from placebits_core.vision.vocabulary import Vocabulary
 from placebits_proto import codebook_pb2 as pb
 
 LARGEST = 31  # a rounded coordinate's size

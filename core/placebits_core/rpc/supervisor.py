@@ -13,13 +13,13 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from placebits_core.errors import PlacebitsError
+from placebits_core.execution.workers import WORKER_ENVIRONMENT, children_deaf_to_ctrl_c
 from placebits_core.rpc.addresses import Address
 from placebits_core.rpc.listener import Listener, address_of, reserve
 from placebits_core.rpc.logs import log, log_as_json
 from placebits_core.rpc.metrics import Tally
 from placebits_core.rpc.scraping import exposing
 from placebits_core.rpc.worker import GRACE_S, Service, Worker, metrics_of
-from placebits_core.workers import WORKER_ENVIRONMENT, children_deaf_to_ctrl_c
 
 RESTART_PAUSE_S = 1.0  # before replacing a worker that never got as far as serving
 

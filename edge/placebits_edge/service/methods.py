@@ -10,15 +10,15 @@ from grpc import StatusCode
 from loky import cpu_count
 
 from placebits_core.atlas import CITY_WIDE
-from placebits_core.description import Description
 from placebits_core.errors import PlacebitsError, UnreadablePhotoError
-from placebits_core.photos import encode_jpeg
 from placebits_core.positions import fix_from
 from placebits_core.rpc.admission import Lane, RefusalError
 from placebits_core.rpc.calls import Calls, Context
 from placebits_core.rpc.logs import log
 from placebits_core.rpc.metrics import Cells
 from placebits_core.rpc.worker import Handlers
+from placebits_core.vision.description import Description
+from placebits_core.vision.photos import encode_jpeg
 from placebits_edge.client import AsyncClient, drive_async
 from placebits_edge.identification import identifying
 from placebits_edge.service.frames import NewestFrame, RecentAnswers

@@ -13,8 +13,8 @@ from filelock import FileLock
 from numpy.random import Generator
 
 from placebits_core.errors import PlacebitsError
+from placebits_core.execution.parallel import in_parallel
 from placebits_core.files import cache_folder, claim_folder, write_atomically
-from placebits_core.parallel import in_parallel
 from placebits_core.stamps import code_stamp, key_of
 from placebits_sim.city.photographer import Photographer
 from placebits_sim.city.plan import District, lat_lon_of, plan_districts

@@ -13,11 +13,11 @@ from placebits_cloud.cloud import Cloud
 from placebits_cloud.index.index import Index
 from placebits_cloud.index.references import SAME_PLACE_M
 from placebits_core.atlas import CITY_WIDE
-from placebits_core.description import Description
 from placebits_core.errors import PlacebitsError, UnreadablePhotoError
 from placebits_core.geography import DEFAULT_ACCURACY_M, Fix, LocalMap, distance_m
-from placebits_core.listing import PhotoRecord
-from placebits_core.vocabulary import Vocabulary
+from placebits_core.inputs.listing import PhotoRecord
+from placebits_core.vision.description import Description
+from placebits_core.vision.vocabulary import Vocabulary
 from placebits_edge.phone import Answer, Phone
 from placebits_edge.settings import PhoneSettings
 from placebits_edge.steps import Compute, drive, run

@@ -9,12 +9,12 @@ from typing import Any
 import polars as pl
 
 from placebits_cloud.index.index import Index
-from placebits_core.collection import read_queries
 from placebits_core.errors import PlacebitsError
+from placebits_core.execution.parallel import in_parallel, without_workers
 from placebits_core.files import claim_folder
-from placebits_core.listing import PhotoRecord, has_truth
-from placebits_core.parallel import in_parallel, without_workers
-from placebits_core.tables import write_csv
+from placebits_core.inputs.collection import read_queries
+from placebits_core.inputs.listing import PhotoRecord, has_truth
+from placebits_core.inputs.tables import write_csv
 from placebits_sim.evaluation.asking import EvaluationOptions, Outcome, ask
 from placebits_sim.evaluation.metrics import (
     Interval,

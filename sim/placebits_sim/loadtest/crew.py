@@ -12,7 +12,7 @@ from threading import Lock, Thread
 from time import monotonic
 
 from placebits_core.errors import PlacebitsError
-from placebits_core.workers import ONE_THREAD
+from placebits_core.execution.workers import ONE_THREAD
 from placebits_sim.loadtest.ledger import Ledger
 from placebits_sim.loadtest.messages import Plan, Renewed, Report, Setup, Stale, Stop
 from placebits_sim.loadtest.schedule import Schedule

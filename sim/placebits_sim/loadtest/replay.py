@@ -7,7 +7,7 @@ import polars as pl
 
 from placebits_core.errors import PlacebitsError, unknown_name
 from placebits_core.geography import Fix
-from placebits_core.listing import PhotoRecord
+from placebits_core.inputs.listing import PhotoRecord
 from placebits_edge.settings import PhoneSettings
 from placebits_sim.loadtest.options import MAX_DURATION_S, MAX_RATE_QPS, LoadOptions
 from placebits_sim.loadtest.schedule import Timetable

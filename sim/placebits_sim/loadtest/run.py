@@ -8,10 +8,10 @@ from pathlib import Path
 import yaml
 from loky import cpu_count
 
-from placebits_core.collection import read_queries
 from placebits_core.errors import PlacebitsError
+from placebits_core.execution.progress import with_progress
 from placebits_core.files import claim_folder, write_atomically
-from placebits_core.progress import with_progress
+from placebits_core.inputs.collection import read_queries
 from placebits_core.rpc.endpoint import Endpoint
 from placebits_edge.client import Client
 from placebits_edge.settings import PhoneSettings

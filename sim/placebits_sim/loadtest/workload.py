@@ -10,9 +10,9 @@ import numpy as np
 from google.protobuf.message import DecodeError
 
 from placebits_core.errors import PlacebitsError, UnreadablePhotoError
+from placebits_core.execution.progress import with_progress
 from placebits_core.geography import Fix
-from placebits_core.listing import PhotoRecord, has_truth
-from placebits_core.progress import with_progress
+from placebits_core.inputs.listing import PhotoRecord, has_truth
 from placebits_core.stages import Stage
 from placebits_edge.client import Client
 from placebits_edge.steps import drive, run

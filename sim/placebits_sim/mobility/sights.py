@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 from placebits_core.arrays import Floats, Ints
 from placebits_core.geography import LocalMap, distance_m
-from placebits_core.listing import PhotoRecord
+from placebits_core.inputs.listing import PhotoRecord
 from placebits_sim.mobility.cities import CityMaps
 from placebits_sim.mobility.draws import Places
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from placebits_core.arrays import Floats
 from placebits_core.errors import PlacebitsError
-from placebits_core.reading import read_lines
+from placebits_core.inputs.reading import read_lines
 from placebits_sim.scenario.profiles import Replay
 from placebits_sim.traces import read_norway_log
 from placebits_sim.traces.columns import read_columns

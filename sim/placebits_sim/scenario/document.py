@@ -12,7 +12,7 @@ from typing import Any, Self
 import yaml
 
 from placebits_core.errors import PlacebitsError
-from placebits_core.reading import folded, read_file
+from placebits_core.inputs.reading import folded, read_file
 
 MAX_BYTES, MAX_DEPTH, MAX_VALUES = 1_000_000, 20, 100_000
 MERGE, NULL = "tag:yaml.org,2002:merge", "tag:yaml.org,2002:null"

@@ -22,7 +22,7 @@ from pydantic_core import ErrorDetails
 
 import placebits_scenarios
 from placebits_core.errors import PlacebitsError, unknown_name
-from placebits_core.paths import Locator
+from placebits_core.inputs.paths import Locator
 from placebits_sim.scenario.document import Argument, Document, keyword
 
 SHIPPED = Path(placebits_scenarios.__file__).parent
@@ -165,7 +165,7 @@ def _existing(written: Any, as_path: ValidatorFunctionWrapHandler, info: Validat
 
 def _manifest(written: Any, as_path: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Path:
     # Imported late, since listing the scenarios needs no tables.
-    from placebits_core.generated_collection import GeneratedCollection
+    from placebits_core.inputs.generated_collection import GeneratedCollection
 
     path: Path = as_path(written)
     return path if GeneratedCollection.named(path) else _existing(written, as_path, info)

@@ -9,7 +9,7 @@ import yaml
 
 from placebits_core.errors import PlacebitsError
 from placebits_core.files import claim_folder, write_atomically
-from placebits_core.tables import FORMULA_START, write_csv
+from placebits_core.inputs.tables import FORMULA_START, write_csv
 from placebits_sim.outputs import SUMMARY, damaged, read_summary, write_json, write_parquet
 from placebits_sim.scenario import Scenario
 

@@ -11,13 +11,13 @@ from filelock import FileLock
 
 from placebits_cloud.index.index import Index
 from placebits_cloud.index.manifest import MANIFEST
-from placebits_core.collection import read_queries
-from placebits_core.description import Description
 from placebits_core.errors import PlacebitsError, UnreadablePhotoError
 from placebits_core.files import cache_folder
-from placebits_core.listing import PhotoRecord
+from placebits_core.inputs.collection import read_queries
+from placebits_core.inputs.listing import PhotoRecord
 from placebits_core.stages import Stage
 from placebits_core.stamps import code_stamp, key_of
+from placebits_core.vision.description import Description
 from placebits_sim.generated import any_generated
 from placebits_sim.mobility.sights import NEAR_M, Sights
 from placebits_sim.scenario import Scenario

@@ -14,9 +14,9 @@ import numpy as np
 import polars as pl
 
 from placebits_core.errors import PlacebitsError
+from placebits_core.execution.parallel import in_parallel
+from placebits_core.execution.progress import with_progress
 from placebits_core.files import claim_folder, sole_writer
-from placebits_core.parallel import in_parallel
-from placebits_core.progress import with_progress
 from placebits_proto import services_pb2 as pb
 from placebits_sim.outputs import REPORT, replacing
 from placebits_sim.report.simulation import write_report

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from placebits_cloud.index.index import Index
-from placebits_core.description import Model
 from placebits_core.errors import PlacebitsError
+from placebits_core.vision.description import Model
 from placebits_edge.storage import Storage
 
 

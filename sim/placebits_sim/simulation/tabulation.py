@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from placebits_core.arrays import Floats
-from placebits_core.listing import has_truth
+from placebits_core.inputs.listing import has_truth
 from placebits_sim.mobility.agenda import MOVE
 from placebits_sim.scenario import Fleet
 from placebits_sim.simulation.cohorts import Cohort, steady_watts

@@ -10,11 +10,11 @@ from numpy.random import Generator
 
 from placebits_cloud.index.references import References
 from placebits_core.arrays import Bytes
-from placebits_core.description import Description
 from placebits_core.files import cache_folder
 from placebits_core.geography import degrees_of, displaced
-from placebits_core.photos import encode_jpeg
-from placebits_core.vocabulary import Vocabulary, Words
+from placebits_core.vision.description import Description
+from placebits_core.vision.photos import encode_jpeg
+from placebits_core.vision.vocabulary import Vocabulary, Words
 from placebits_sim.evaluation.asking import Alteration
 
 NIGHT_GAMMA = 2.2

@@ -10,10 +10,10 @@ from placebits_cloud.building.teaching import Assignment, learn_shard
 from placebits_cloud.cloud import Cloud
 from placebits_cloud.index.index import Index
 from placebits_core.codebooks.codebook import parse_codebook
-from placebits_core.description import Description
-from placebits_core.features import extract_features
-from placebits_core.parallel import in_a_worker
+from placebits_core.execution.parallel import in_a_worker
 from placebits_core.stages import Stage
+from placebits_core.vision.description import Description
+from placebits_core.vision.features import extract_features
 from placebits_proto import services_pb2 as pb
 from placebits_sim.study.experiments import FEATURES
 from placebits_sim.study.results import LEARN, SEARCH, Cost

@@ -11,8 +11,8 @@ from placebits_core.arrays import Ints
 from placebits_core.codebooks.codebook import parse_codebook
 from placebits_core.codebooks.word_subset import WordSubset
 from placebits_core.geography import Fix
-from placebits_core.listing import PhotoRecord
-from placebits_core.vocabulary import Words
+from placebits_core.inputs.listing import PhotoRecord
+from placebits_core.vision.vocabulary import Words
 from placebits_edge.settings import PhoneSettings
 from placebits_sim.evaluation.asking import Examiner
 from placebits_sim.study.experiments import HEADLINERS

@@ -10,7 +10,7 @@ from placebits_cloud.index.index import Index
 from placebits_cloud.index.info import info_of
 from placebits_cloud.learn.regions import CELL_M
 from placebits_core.extras import has_extra
-from placebits_core.listing import PhotoRecord
+from placebits_core.inputs.listing import PhotoRecord
 
 FEWEST_PHOTOS_A_REGION = 4
 

@@ -17,9 +17,9 @@ from placebits_cloud.index.index import Index
 from placebits_cloud.index.manifest import MANIFEST
 from placebits_cloud.index.references import References
 from placebits_cloud.index.store import Store
-from placebits_core.collection import list_photos, read_references
-from placebits_core.listing import PhotoRecord
-from placebits_core.progress import announce
+from placebits_core.execution.progress import announce
+from placebits_core.inputs.collection import list_photos, read_references
+from placebits_core.inputs.listing import PhotoRecord
 from placebits_core.stamps import code_stamp, key_of
 from placebits_sim.evaluation.asking import RIGHT, EvaluationOptions
 from placebits_sim.evaluation.evaluate import ask_all

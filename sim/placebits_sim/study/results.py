@@ -8,7 +8,7 @@ import polars as pl
 
 from placebits_cloud.learn.registry import METHODS
 from placebits_core.arrays import Floats
-from placebits_core.tables import write_csv
+from placebits_core.inputs.tables import write_csv
 from placebits_sim.evaluation.metrics import DEEPEST, mean_interval, ratio_interval, share_interval
 from placebits_sim.outputs import SUMMARY, write_json
 from placebits_sim.study.facts import Facts

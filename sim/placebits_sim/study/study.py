@@ -12,12 +12,12 @@ from placebits_cloud.building.options import BuildOptions
 from placebits_cloud.index.index import Index
 from placebits_cloud.index.manifest import MANIFEST
 from placebits_cloud.learn.membership import MAX_REGION_PHOTOS
-from placebits_core.collection import list_references, read_collection, read_queries
 from placebits_core.errors import PlacebitsError, unknown_name
+from placebits_core.execution.parallel import on_cluster
+from placebits_core.execution.progress import announce
 from placebits_core.files import claim_folder, sole_writer
-from placebits_core.listing import PhotoRecord
-from placebits_core.parallel import on_cluster
-from placebits_core.progress import announce
+from placebits_core.inputs.collection import list_references, read_collection, read_queries
+from placebits_core.inputs.listing import PhotoRecord
 from placebits_sim.city import CitySettings, cached_city
 from placebits_sim.generated import any_generated, require_files
 from placebits_sim.outputs import REPORT, replacing, write_json

@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 from scipy.special import stdtrit
 
-from placebits_core.tables import write_csv
+from placebits_core.inputs.tables import write_csv
 from placebits_sim.outputs import SUMMARY, write_json
 from placebits_sim.scenario import Scenario
 from placebits_sim.simulation.results import FAILURES

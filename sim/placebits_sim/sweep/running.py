@@ -5,8 +5,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
+from placebits_core.execution.parallel import in_parallel, on_cluster
 from placebits_core.files import claim_folder, sole_writer
-from placebits_core.parallel import in_parallel, on_cluster
 from placebits_core.stamps import files_stamp, key_of
 from placebits_sim.outputs import REPORT, SUMMARY, read_summary, replacing, write_json
 from placebits_sim.report.sweep import write_report

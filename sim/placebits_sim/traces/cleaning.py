@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from placebits_core.arrays import Bools, Floats
-from placebits_core.coordinates import impossible, why_impossible
 from placebits_core.geography import points_of
+from placebits_core.inputs.coordinates import impossible, why_impossible
 from placebits_sim.traces.times import EARLIEST_DATE_S, LATEST_DATE_S
 from placebits_sim.traces.trace import Recording, Trace, TraceError
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from placebits_core.arrays import Floats
 from placebits_core.errors import PlacebitsError
-from placebits_core.reading import read_lines
+from placebits_core.inputs.reading import read_lines
 
 
 def read_columns(

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from placebits_core.arrays import Floats
-from placebits_core.coordinates import POSITION_HEADINGS, read_positions
-from placebits_core.reading import folded
-from placebits_core.tables import NO_VALUE, Headings, Table, heading_key, read_table
+from placebits_core.inputs.coordinates import POSITION_HEADINGS, read_positions
+from placebits_core.inputs.reading import folded
+from placebits_core.inputs.tables import NO_VALUE, Headings, Table, heading_key, read_table
 from placebits_sim.traces.plane import from_plane
 from placebits_sim.traces.times import TimeError, seconds_of
 from placebits_sim.traces.trace import Recording, TraceError

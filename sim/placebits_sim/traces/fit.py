@@ -4,7 +4,7 @@ import io
 from datetime import datetime
 from pathlib import Path
 
-from placebits_core.reading import read_file
+from placebits_core.inputs.reading import read_file
 from placebits_sim.traces.trace import Point, Recording, TraceError
 
 DEGREES_PER_SEMICIRCLE = 180 / 2**31

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from placebits_core.errors import PlacebitsError
-from placebits_core.reading import one_line, read_file
+from placebits_core.inputs.reading import one_line, read_file
 from placebits_sim.traces import (
     cabs,
     delimited,

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from placebits_core.reading import read_values
-from placebits_core.tables import heading_key
+from placebits_core.inputs.reading import read_values
+from placebits_core.inputs.tables import heading_key
 from placebits_sim.traces.delimited import HEADINGS, by_mover
 from placebits_sim.traces.times import EARLIEST_DATE_S, recording_of
 from placebits_sim.traces.trace import Recording, TraceError

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, ParseError
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import iterparse
 
-from placebits_core.reading import read_values
+from placebits_core.inputs.reading import read_values
 from placebits_sim.traces.trace import TraceError
 
 MAX_DEPTH = 100

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from placebits_core.arrays import Floats
-from placebits_core.reading import read_values
+from placebits_core.inputs.reading import read_values
 from placebits_sim.traces.times import DAY_S
 from placebits_sim.traces.trace import Point, Recording
 

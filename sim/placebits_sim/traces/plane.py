@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from placebits_core.coordinates import impossible
 from placebits_core.geography import LocalMap
+from placebits_core.inputs.coordinates import impossible
 from placebits_sim.traces.trace import Recording, TraceError
 
 WIDEST_M = 2_000_000

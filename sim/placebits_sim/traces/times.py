@@ -10,7 +10,7 @@ from functools import lru_cache
 import numpy as np
 
 from placebits_core.arrays import Floats
-from placebits_core.tables import NO_VALUE
+from placebits_core.inputs.tables import NO_VALUE
 from placebits_sim.traces.trace import Recording, TextPoint, TraceError, number
 
 DAY_S = 86_400

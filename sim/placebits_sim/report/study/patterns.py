@@ -9,7 +9,7 @@ from placebits_cloud.structure.clouds import clouds_of
 from placebits_core.atlas import CITY_WIDE
 from placebits_core.codebooks.codebook import parse_codebook
 from placebits_core.codebooks.pattern_set import PatternSet
-from placebits_core.patterns import Patterns
+from placebits_core.coding.patterns import Patterns
 from placebits_sim.report import words
 from placebits_sim.report.page import Block, Figure
 from placebits_sim.report.study.pictures import found_patterns

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from placebits_core.arrays import Bytes, Floats
-from placebits_core.listing import PhotoRecord
-from placebits_core.patterns import Patterns
-from placebits_core.photos import decode_photo, encode_jpeg, read_photo
-from placebits_core.vocabulary import Words
+from placebits_core.coding.patterns import Patterns
+from placebits_core.inputs.listing import PhotoRecord
+from placebits_core.vision.photos import decode_photo, encode_jpeg, read_photo
+from placebits_core.vision.vocabulary import Words
 from placebits_sim.report import words
 from placebits_sim.report.page import Image
 from placebits_sim.study.alterations import HARDSHIPS

@@ -1,0 +1,1 @@
+"""What the loops that numba compiles have in common."""

@@ -1,0 +1,1 @@
+"""The collections and tables that users bring."""
