@@ -20,7 +20,7 @@ from placebits_cloud.cloud import Cloud, FollowingCloud
 from placebits_cloud.index.index import Index
 from placebits_cloud.index.references import References
 from placebits_cloud.index.store import DamagedIndexError
-from placebits_cloud.learn import projection
+from placebits_cloud.learn import calibration, projection
 from placebits_cloud.learn.calibration import UNKNOWN_SHARE
 from placebits_cloud.learn.lesson import Lesson
 from placebits_core.errors import PlacebitsError
@@ -360,3 +360,12 @@ def test_regions_loaded_ahead_need_no_file_and_a_damaged_one_is_left_to_its_quer
     assert cloud.get_codebook(pb.GetCodebookRequest(region=2)).data
     with pytest.raises(DamagedIndexError):
         cloud.get_codebook(pb.GetCodebookRequest(region=1))
+
+
+def test_no_rehearsal_leaves_one_of_two_landmarks_without_a_rival(plain):
+    def landmarks_kept(photos):
+        folds = (calibration._held_out(photos, fold, seed=0) for fold in range(calibration.FOLDS))
+        return [photos.table["landmark"].filter(~held_out).n_unique() for held_out in folds]
+
+    two, three = (plain.labels().take(np.arange(4 * landmarks)) for landmarks in (2, 3))
+    assert landmarks_kept(two) == landmarks_kept(three) == [2, 2, 2]

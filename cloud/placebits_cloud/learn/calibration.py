@@ -30,6 +30,7 @@ FIX_ERRORS_M = (10.0, 30.0)
 UNLABELLED_SPREAD_M = 0.8 * SAME_PLACE_M
 DOUBT_WITHOUT_TRUTH = 0.7
 UNHEEDED = 1e-6  # a sharpness at which the picture only breaks ties
+LARGEST_STEP = 50.0  # of the search for a rule: no rule is near it, and its exponential is finite
 MAX_TRIALS = 300  # in one rehearsal
 
 
@@ -88,6 +89,8 @@ def _held_out(photos: References, fold: int, seed: int) -> Bools:
     turn[groups[np.lexsort((draw[groups], photos.landmarks[groups]))]] = np.arange(len(groups))
     landmark_turn = np.unique_inverse(draw[photos.landmarks]).inverse_indices
     unknown = (photos.landmarks >= 0) & (landmark_turn % UNKNOWN_EVERY == fold)
+    # One landmark left alone would score everything alike, and make the picture look useless.
+    unknown &= photos.take(np.flatnonzero(~unknown)).places_among() > 1
     held_out: Bools = (turn[photos.groups] % FOLDS == fold) | unknown
     return held_out
 
@@ -129,7 +132,7 @@ def _likeliest(trials: Sequence[Trial]) -> Rule:
     leeway = np.array([1.5, 0.5, 3, 0.5])
 
     def rule_at(point: Floats) -> tuple[float, ...]:
-        log_sharpness, baseline, doubt, log_spread = point.tolist()
+        log_sharpness, baseline, doubt, log_spread = np.minimum(point, LARGEST_STEP).tolist()
         return float(np.exp(log_sharpness)) / unit, baseline, doubt, float(np.exp(log_spread))
 
     def loss(point: Floats) -> float:
