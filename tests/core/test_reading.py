@@ -19,7 +19,9 @@ def kmz(name="doc.kml", compression=zipfile.ZIP_DEFLATED):
     return file.getvalue()
 
 
-@pytest.mark.parametrize(("name", "data"), [("a.GZ", gzip.compress(TEXT)), ("a.kmz", kmz())])
+@pytest.mark.parametrize(
+    ("name", "data"), [("a.GZ", gzip.compress(TEXT)), ("a.kmz", kmz())], ids=["gz", "kmz"]
+)
 def test_packed_files_are_unpacked_up_to_the_limit(tmp_path, monkeypatch, name, data):
     (path := tmp_path / name).write_bytes(data)
     assert read_file(path) == TEXT
